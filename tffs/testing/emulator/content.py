@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 import google_crc32c
 
-from .pool import seeded_views
+from .pool import POOL_SIZE, seeded_views
 
 Pieces = Sequence[bytes | memoryview]
 
@@ -49,6 +49,10 @@ def _shift(size: int) -> int:
         return _ONE >> (8 * size)
     half = _shift(size // 2)
     return _multiply(_multiply(half, half), _shift(size % 2))
+
+
+def _combine(crc: int, next_crc: int, next_size: int) -> int:
+    return _multiply(crc, _shift(next_size)) ^ next_crc
 
 
 class Content:
@@ -110,13 +114,25 @@ class SeededContent(Content):
     def read(self, start: int = 0, stop: int | None = None) -> Pieces:
         return seeded_views(self._name, start, self.size if stop is None else stop)
 
+    def crc(self) -> int:
+        if self._crc is None:
+            crc, pool_crc = 0, None
+            for view in self.read():
+                if len(view) < POOL_SIZE:
+                    crc = google_crc32c.extend(crc, view)
+                else:  # A huge object repeats the whole pool, which is hashed only once.
+                    pool_crc = pool_crc or google_crc32c.value(view)
+                    crc = _combine(crc, pool_crc, POOL_SIZE)
+            self._crc = crc
+        return self._crc
+
 
 def concatenate(contents: Iterable[Content]) -> Content:
     """Join contents. The CRC is derived from theirs, so it outlives discarded bytes."""
     pieces: list[bytes | memoryview] = []
     size, crc, readable = 0, 0, True
     for content in contents:
-        crc = _multiply(crc, _shift(content.size)) ^ content.crc()
+        crc = _combine(crc, content.crc(), content.size)
         size += content.size
         readable = readable and content.readable
         if readable:

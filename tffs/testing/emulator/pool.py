@@ -7,17 +7,17 @@ import random
 import zlib
 
 # An odd length keeps the repeats out of step with any block size.
-_POOL_SIZE = (32 << 20) + 13
+POOL_SIZE = (32 << 20) + 13
 
 
 @functools.cache
 def _pool() -> memoryview:
-    return memoryview(random.Random(1).randbytes(_POOL_SIZE))
+    return memoryview(random.Random(1).randbytes(POOL_SIZE))
 
 
 def seeded_views(name: str, start: int, stop: int) -> list[memoryview]:
     """Bytes `start` to `stop` of the seeded object `name`, without copying."""
-    at, left = (zlib.crc32(name.encode()) + start) % _POOL_SIZE, stop - start
+    at, left = (zlib.crc32(name.encode()) + start) % POOL_SIZE, stop - start
     views = []
     while left > 0:
         views.append(_pool()[at : at + left])
