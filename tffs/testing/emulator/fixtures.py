@@ -17,8 +17,15 @@ def gcs_emulator_session() -> Iterator[GcsEmulator]:
 
 
 @pytest.fixture
-def gcs_emulator(gcs_emulator_session: GcsEmulator, monkeypatch: pytest.MonkeyPatch) -> GcsEmulator:
+def gcs_emulator(
+    gcs_emulator_session: GcsEmulator, monkeypatch: pytest.MonkeyPatch
+) -> Iterator[GcsEmulator]:
     """A Google Cloud Storage emulator with no buckets, which STORAGE_EMULATOR_HOST points to."""
+    from tffs.dispatch.registry import forget_filesystems
+
     gcs_emulator_session.start().reset()
     monkeypatch.setenv("STORAGE_EMULATOR_HOST", gcs_emulator_session.url)
-    return gcs_emulator_session
+    # A shared filesystem made earlier would go on talking to the real service.
+    forget_filesystems()
+    yield gcs_emulator_session
+    forget_filesystems()

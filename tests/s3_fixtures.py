@@ -1,0 +1,25 @@
+"""S3 servers for the tests."""
+
+import sys
+import urllib.request
+import uuid
+
+import pytest
+import servers
+
+
+@pytest.fixture(scope="session")
+def moto_url():
+    port = servers.free_port()
+    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port]
+    with servers.running(command, port) as url:
+        yield url
+
+
+@pytest.fixture
+def s3(moto_url, monkeypatch):
+    """The name of a new bucket on moto, which is behind `s3://`."""
+    monkeypatch.setenv("AWS_ENDPOINT_URL", moto_url)
+    bucket = f"b{uuid.uuid4().hex[:12]}"
+    urllib.request.urlopen(urllib.request.Request(f"{moto_url}/{bucket}", method="PUT")).close()
+    return bucket

@@ -1,0 +1,251 @@
+"""The functions of `tffs`, as methods, so that they can be bound to other credentials too."""
+
+import dataclasses
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import IO, TYPE_CHECKING, Any
+
+from tffs import errors, files, matching, prefetching, walking
+from tffs.dispatch import Filesystem, registry
+from tffs.plugin import Bytes, Query, Stat, urls
+from tffs.plugin.urls import PathLike, as_url
+
+if TYPE_CHECKING:
+    from tffs.transfer import Summary
+
+Progress = Callable[["Summary"], object]
+
+
+class Client:
+    """Reaches every scheme. Its own filesystem serves one; the shared ones serve the rest."""
+
+    def __init__(self, own: Filesystem | None = None) -> None:
+        self._own = own
+
+    def __repr__(self) -> str:
+        return f"<tffs client for {self._own.scheme}://>" if self._own else "<tffs client>"
+
+    def resolve(self, url: str) -> Filesystem:
+        """The filesystem that serves `url`."""
+        if self._own and urls.split(url)[0] in self._own.plugin.schemes:
+            return self._own
+        return registry.resolve(url)
+
+    def _locate(self, path: PathLike) -> tuple[Filesystem, str]:
+        url = as_url(path)
+        return self.resolve(url), url
+
+    def open(
+        self,
+        path: PathLike,
+        mode: str = "r",
+        *,
+        encoding: str | None = None,
+        errors: str | None = None,
+        newline: str | None = None,
+        **options: Any,
+    ) -> IO[Any]:
+        """Open a file in mode `r`, `w`, `a` or `x`, as UTF-8 text or with `b` as bytes.
+
+        A reader sees one version. What is written appears whole on `close`; if the `with` block
+        raises, or the file is dropped, nothing does.
+        """
+        text = {"encoding": encoding, "errors": errors, "newline": newline}
+        text = {name: value for name, value in text.items() if value is not None}
+        return files.open_file(*self._locate(path), mode, text, options)
+
+    def read_bytes(
+        self, path: PathLike, start: int = 0, stop: int | None = None, **options: Any
+    ) -> bytes:
+        """The file's content, or the slice `[start:stop]` of it."""
+        fs, url = self._locate(path)
+        return fs.read(url, start, stop, **options)
+
+    def write_bytes(self, path: PathLike, data: Bytes, **options: Any) -> None:
+        """Create or replace a file, whole or not at all. `exclusive=True` only creates."""
+        fs, url = self._locate(path)
+        fs.write(url, data, **options)
+
+    def read_many(
+        self, paths: Iterable[PathLike], *, prefetch: int = 512, **options: Any
+    ) -> Iterator[bytes]:
+        """Each file's content, in order, with up to `prefetch` files on their way at once."""
+        if _is_one(paths) or prefetch < 1:
+            raise errors.InvalidArgumentError("read_many needs many paths, and a prefetch above 0")
+        return prefetching.read_many(self.resolve, map(as_url, paths), prefetch, options)
+
+    def mmap(self, path: PathLike) -> memoryview:
+        """The file as a read-only view: mapped if it is local, and otherwise read."""
+        fs, url = self._locate(path)
+        return fs.map(url)
+
+    def stat(self, path: PathLike, **options: Any) -> Stat:
+        """The size, time and whatever else is known of a file or folder."""
+        fs, url = self._locate(path)
+        return fs.stat(url, **options)
+
+    def exists(self, path: PathLike) -> bool:
+        """Whether a file or folder is there. If that cannot be found out, it raises."""
+        fs, url = self._locate(path)
+        return fs.exists(url)
+
+    def listdir(self, path: PathLike) -> list[str]:
+        """The names in a folder, sorted."""
+        fs, url = self._locate(path)
+        return fs.get_children(url)
+
+    def scan(self, path: PathLike, *, recursive: bool = False) -> Iterator[tuple[str, Stat]]:
+        """The URL and `Stat` of each entry of a folder, or of each file below it, as they come."""
+        fs, url = self._locate(path)
+        for name, stat in fs.entries(url, Query(recursive)):
+            if not (recursive and stat.is_directory and not stat.size):
+                yield urls.as_folder(url) + name, stat
+
+    def walk(
+        self, path: PathLike, *, on_error: Callable[[OSError], object] | None = None
+    ) -> Iterator[tuple[str, list[str], list[str]]]:
+        """Like `os.walk`, top down, except that a folder which cannot be listed raises."""
+        for url, folders, found in walking.walk(*self._locate(path), on_error):
+            yield url, (kept := list(folders)), list(found)
+            for name in folders.keys() - set(kept):
+                del folders[name]
+
+    def glob(self, pattern: PathLike) -> list[str]:
+        """The sorted paths that match `*`, `?`, `[a-z]` and `**`. A literal match wins."""
+        fs, url = self._locate(pattern)
+        if fs.binding.has("get_matching_paths"):
+            return sorted(fs.binding.invoke("get_matching_paths", url, (url,)))
+        return sorted({found for found, _ in matching.expand(fs, url)})
+
+    def makedirs(self, path: PathLike) -> None:
+        """Create a folder and its parents, unless they exist. It never creates a bucket."""
+        fs, url = self._locate(path)
+        fs.makedirs(url)
+
+    def remove(self, path: PathLike, *, recursive: bool = False, missing_ok: bool = False) -> None:
+        """Delete a file or an empty folder; with `recursive`, a folder and all in it."""
+        fs, url = self._locate(path)
+        try:
+            try:
+                fs.delete_recursively(url) if recursive else fs.delete_file(url)
+            except errors.IsDirectoryError:
+                fs.delete_dir(url)
+        except errors.NotFoundError:
+            if not missing_ok:
+                raise
+
+    def copy(
+        self,
+        source: PathLike | Iterable[PathLike],
+        target: PathLike | Sequence[PathLike],
+        *,
+        recursive: bool = False,
+        overwrite: bool = True,
+        skip_existing: bool = False,
+        exclude: str | None = None,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> "Summary":
+        """Copy files, or with `recursive` folders, in parallel, between any two schemes.
+
+        Sources go into `target` if it ends in a slash, is a folder, or there are several; else
+        the source takes its name. Given a list of targets, each source goes to exactly its own.
+        `exclude` is a regular expression for paths within a folder. After a failure the other
+        files are still copied, and then it is raised.
+        """
+        existing = "skip" if skip_existing else "replace" if overwrite else "fail"
+        rules = _rules(exclude, options, recursive=recursive, existing=existing, dry_run=dry_run)
+        return self._transfer(source, target, rules, progress)
+
+    def move(
+        self,
+        source: PathLike | Iterable[PathLike],
+        target: PathLike | Sequence[PathLike],
+        *,
+        overwrite: bool = True,
+        exclude: str | None = None,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> "Summary":
+        """Move files or folders, named as by `copy`. A source goes only once it has arrived."""
+        existing = "replace" if overwrite else "fail"
+        rules = _rules(exclude, options, recursive=True, existing=existing, dry_run=dry_run)
+        return self._transfer(source, target, dataclasses.replace(rules, move=True), progress)
+
+    def sync(
+        self,
+        source: PathLike,
+        target: PathLike,
+        *,
+        delete: bool = False,
+        checksum: bool = False,
+        exclude: str | None = None,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> "Summary":
+        """Copy what differs from the folder `source` to the folder `target`.
+
+        With `delete`, files that only the target has are deleted, if all else went well.
+        """
+        from tffs.transfer import Planner
+
+        rules = _rules(exclude, options, recursive=True, keep_mtime=True, dry_run=dry_run)
+        rules = dataclasses.replace(rules, delete=delete, checksum=checksum)
+        plan = Planner(self.resolve, rules).sync(as_url(source), as_url(target))
+        return self._run(plan, rules, progress)
+
+    def _transfer(
+        self, source: Any, target: Any, rules: Any, progress: Progress | None
+    ) -> "Summary":
+        from tffs.transfer import Planner
+
+        planner = Planner(self.resolve, rules)
+        sources = [(as_url(path), None) for path in ([source] if _is_one(source) else source)]
+        if _is_one(target):
+            url = as_url(target)
+            plan = planner.copy(sources, url if _is_one(source) else urls.as_folder(url))
+        elif len(sources) == len(target):
+            plan = planner.pairs(list(zip(sources, map(as_url, target), strict=True)))
+        else:
+            raise errors.InvalidArgumentError(
+                f"there are {len(sources)} sources, but {len(target)} targets"
+            )
+        return self._run(plan, rules, progress)
+
+    def _run(self, plan: Any, rules: Any, progress: Progress | None) -> "Summary":
+        from tffs.transfer import Observer, Runner
+
+        observer = Observer()
+        if progress:
+            observer.progressed = progress  # type: ignore[method-assign,assignment]
+        summary = Runner(self.resolve, rules, observer).run(plan)
+        summary.raise_failures()
+        if summary.skips:
+            first = summary.skips[0]
+            said = f"{summary.skipped} skipped, such as {first.source}: {first.reason}"
+            warnings.warn(said, stacklevel=4)
+        return summary
+
+
+def filesystem(scheme: str, **options: Any) -> Client:
+    """The functions of `tffs`, with other credentials or another endpoint for `scheme`."""
+    return Client(registry.filesystem(scheme, **options))
+
+
+def _is_one(path: object) -> bool:
+    return isinstance(path, str | bytes | os.PathLike)
+
+
+def _rules(exclude: str | None, options: dict[str, Any], **settings: Any) -> Any:
+    from tffs.transfer import Rules
+
+    try:
+        pattern = None if exclude is None else re.compile(exclude)
+    except re.error as error:
+        raise errors.InvalidArgumentError(f"exclude={exclude!r} is not valid: {error}") from None
+    return Rules(exclude=pattern, options=options, **settings)
