@@ -1,0 +1,23 @@
+"""The `tffs` command. It only parses and prints; the work is done by the layers below."""
+
+import gc
+import signal
+import sys
+from typing import NoReturn
+
+from tffs.cli.app import run
+
+__all__ = ["main"]
+
+
+def main() -> NoReturn:
+    """Run the command line of this process, and exit with its status."""
+    # Listings make millions of short-lived tuples, and hardly a cycle.
+    gc.set_threshold(50_000)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:  # nohup's choice stands
+            # Unwinding, as for Ctrl-C, aborts the writes that are under way.
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    status = run(sys.argv[1:])
+    gc.freeze()  # Spares the exit a last walk over every object.
+    sys.exit(status)

@@ -1,0 +1,194 @@
+"""`tffs cp` and `tffs mv`."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import click
+
+from tffs import errors
+from tffs.cli import piping, transfers
+from tffs.cli.parameters import always_on, flag, together, url_argument
+from tffs.cli.pathlists import given_paths
+from tffs.cli.reporting import Reporter, reporting
+from tffs.cli.session import Session, no_match, with_session
+from tffs.plugin import urls
+from tffs.transfer import Action, Planner, Rules, Runner, Step, Summary, naming
+from tffs.transfer.planning import Source
+
+_CHECKED_FIRST = 1000
+"""Up to this many sources are checked for clashing names before any is copied."""
+
+_shared_options = together(
+    transfers.recursive_flag,
+    flag("-n", "--no-clobber", help="Skip files that the target already has."),
+    transfers.stdin_flag,
+    always_on("-c", "--continue-on-error"),
+    flag("--dry-run", help="Print what would be done, and change nothing."),
+    transfers.copying_options,
+    url_argument("paths", nargs=-1, required=True, metavar="SOURCE... TARGET"),
+)
+
+
+@click.command()
+@_shared_options
+@transfers.scheduler_option
+@with_session(writes=True)
+def cp_command(session: Session, /, **arguments: Any) -> None:
+    """Copy files and folders between any two schemes. `-` is standard input or output.
+
+    Sources go into TARGET if it ends in a slash, if it is a folder, or if there are several.
+    Otherwise the one source takes the name TARGET.
+
+    \b
+    Examples:
+      tffs cp report.pdf gs://bucket/reports/
+      tffs cp -r gs://bucket/photos .
+      tffs cp 'gs://bucket/logs/**.gz' s3://archive/logs/
+      find . -name '*.csv' | tffs cp -I gs://bucket/tables/
+      tar c src | tffs cp - gs://bucket/src.tar
+    """
+    _transfer(session, move=False, **arguments)
+
+
+@click.command()
+@_shared_options
+@with_session(writes=True)
+def mv_command(session: Session, /, **arguments: Any) -> None:
+    """Move files and folders, named as by cp. A source goes only once its copy is confirmed.
+
+    \b
+    Examples:
+      tffs mv gs://bucket/draft.txt gs://bucket/final.txt
+      tffs mv results gs://bucket/runs/
+    """
+    _transfer(session, move=True, **arguments | {"recursive": True})
+
+
+def _transfer(
+    session: Session,
+    *,
+    paths: tuple[str, ...],
+    from_stdin: bool,
+    no_clobber: bool,
+    verbose: bool,
+    scheduler: str | None = None,
+    **flags: Any,
+) -> None:
+    rules = transfers.rules(session, flags, existing="skip" if no_clobber else "replace")
+    named, target = paths[:-1], paths[-1]
+    given = given_paths(named, from_stdin)
+    if piping.STREAM in paths:
+        _check_streaming(rules, scheduler, several=len(named) > 1 and piping.STREAM in named)
+    if target == piping.STREAM:
+        _print_all(session, given)
+        return
+    if from_stdin or len(named) > 1:
+        target = urls.as_folder(target)
+    with reporting(session, rules, "move" if rules.move else "copy", verbose) as reporter:
+        if named == (piping.STREAM,):
+            _copy_stream(session, rules, reporter, piping.STREAM, target)
+        elif len(named) == 1 and not rules.move and session.split_version(named[0])[1]:
+            _copy_version(session, rules, reporter, named[0], target)
+        elif scheduler:
+            from tffs import cluster
+
+            cluster.copy(
+                scheduler,
+                session.resolve,
+                rules,
+                reporter,
+                _sources(session, given, target),
+                target,
+            )
+        else:
+            plan = Planner(session.resolve, rules).copy(_sources(session, given, target), target)
+            Runner(session.resolve, rules, reporter).run(
+                plan if rules.recursive else _omitting_folders(plan)
+            )
+
+
+def _sources(session: Session, paths: Iterable[str], target: str) -> Iterable[Source]:
+    keeps_metadata = session.resolve(target).plugin.flat_keys
+    found = transfers.sources(session, paths, "full" if keeps_metadata else "sizes")
+    first = list(itertools.islice(found, _CHECKED_FIRST))
+    return first if len(first) < _CHECKED_FIRST else itertools.chain(first, found)
+
+
+def _omitting_folders(plan: Iterable[Step]) -> Iterator[Step]:
+    """Without -r a folder gets only a notice, unless there was nothing else to copy."""
+    omitted, others = None, False
+    for step in plan:
+        if isinstance(step.error, errors.IsDirectoryError):
+            omitted = step.source
+            yield step._replace(error=None).skipped("omitting a folder; did you mean cp -r?")
+        else:
+            others = True
+            yield step
+    if omitted and not others:
+        yield Step(Action.FAIL, error=no_match(omitted))
+
+
+def _check_streaming(rules: Rules, scheduler: str | None, several: bool) -> None:
+    if rules.move:
+        raise click.UsageError("mv cannot take `-`; use cp")
+    if several:
+        raise click.UsageError("`-` must be the only source")
+    unfit = {
+        "-r": rules.recursive,
+        "--dry-run": rules.dry_run,
+        "--bandwidth-limit": rules.bandwidth_limit,
+        "--scheduler": scheduler,
+    }
+    for name, given in unfit.items():
+        if given:
+            raise click.UsageError(f"{name} does not apply to a copy from or to `-`")
+
+
+def _print_all(session: Session, paths: Iterable[str]) -> None:
+    for path in paths:
+        with session.attempt():
+            for url in piping.file_urls(session, path):
+                piping.print_file(session, url)
+
+
+def _copy_version(
+    session: Session, rules: Rules, reporter: Reporter, source: str, target: str
+) -> None:
+    url, version = session.split_version(source)
+    into_folder = target.endswith("/") or session.resolve(target).is_directory(target + "/")
+    like = session.resolve(url).stat(url, **version)
+    # The content arrives inflated, so the copy must not claim to be encoded.
+    details = {**(like.details or {}), "contentEncoding": None}
+    hints = {"like": like._replace(encoding=None, details=details)}
+    _copy_stream(
+        session, rules, reporter, source, naming.destination(url, target, into_folder), hints
+    )
+
+
+def _copy_stream(
+    session: Session,
+    rules: Rules,
+    reporter: Reporter,
+    source: str,
+    target: str,
+    hints: dict[str, Any] | None = None,
+) -> None:
+    """Copy what has no listing or size to plan by: standard input, or a past version."""
+    fs, step = session.resolve(target), Step(Action.COPY, source, target)
+    summary = Summary(planned_files=1)
+    options = dict(rules.options) | ({"exclusive": True} if rules.existing == "skip" else {})
+    try:
+        if not rules.dry_run:
+            with fs.open_writer(target, hints=hints or {}, **options) as writer:
+                for block in piping.blocks(session, source):
+                    writer.append(block)
+                    summary.bytes = summary.planned_bytes = summary.bytes + len(block)
+                    reporter.progressed(summary)
+    except errors.AlreadyExistsError:
+        if rules.existing != "skip":
+            raise
+        step, summary.bytes = step._replace(action=Action.UNCHANGED), 0
+    summary.record(step)
+    reporter.finished(step)
+    reporter.progressed(summary)

@@ -1,0 +1,118 @@
+"""`tffs rm`."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+import click
+
+from tffs.cli import transfers, versions
+from tffs.cli.parameters import always_on, flag, url_argument
+from tffs.cli.pathlists import given_paths
+from tffs.cli.reporting import Reporter, reporting
+from tffs.cli.session import Session, no_match, with_session
+from tffs.dispatch.parallel import map_blocking
+from tffs.kit.pool import Pool
+from tffs.plugin import Stat, urls
+from tffs.transfer import Action, Planner, Rules, Runner, Step, Summary
+
+_deleters = Pool(32)
+
+
+@click.command()
+@transfers.recursive_flag
+@always_on("-f", "--continue-on-error")
+@transfers.stdin_flag
+@flag("-a", "--all-versions", help="Remove past versions too, for good.")
+@flag("--dry-run", help="Print what would be removed, and change nothing.")
+@transfers.verbose_flag
+@url_argument("paths", nargs=-1, metavar="URL...")
+@with_session()
+def rm_command(
+    session: Session,
+    paths: tuple[str, ...],
+    recursive: bool,
+    from_stdin: bool,
+    all_versions: bool,
+    dry_run: bool,
+    verbose: bool,
+) -> None:
+    """Remove files and, with -r, folders. A bucket is never removed: see rb.
+
+    \b
+    Examples:
+      tffs rm gs://bucket/old.txt
+      tffs rm -r gs://bucket/tmp
+      tffs rm --dry-run 'gs://bucket/**.bak'
+    """
+    rules = Rules(recursive=recursive, dry_run=dry_run)
+    given = _except_the_root(session, given_paths(paths, from_stdin))
+    with reporting(session, rules, "remove", verbose) as reporter:
+        runner = Runner(session.resolve, rules, reporter)
+        past: list[tuple[str, str]] = []
+        if all_versions:
+            doomed = _every_version(session, given, recursive)
+            _remove_versions(session, rules, reporter, runner.summary, doomed)
+            return
+        live = transfers.sources(session, _live_only(session, given, past), "kinds")
+        runner.delete(Planner(session.resolve, rules).remove(live))
+        _remove_versions(session, rules, reporter, runner.summary, past)
+
+
+def _except_the_root(session: Session, paths: Iterable[str]) -> Iterator[str]:
+    """`rm -r "$UNSET/"` must not empty the disk."""
+    for path in paths:
+        scheme, rest = urls.split(path)
+        if scheme == urls.PLAIN and rest.endswith(("/", ".")) and os.path.realpath(rest) == "/":
+            session.fail(f"{path} is the root of the disk, which is never removed")
+        else:
+            yield path
+
+
+def _live_only(
+    session: Session, paths: Iterable[str], past: list[tuple[str, str]]
+) -> Iterator[str]:
+    """The paths that name no version. The others are added to `past`."""
+    for path in paths:
+        with session.attempt():
+            url, options = session.split_version(path)
+            if options:
+                past.append((url, options["version"]))
+            else:
+                yield path
+
+
+def _every_version(
+    session: Session, paths: Iterable[str], recursive: bool
+) -> Iterator[tuple[str, str]]:
+    for path in paths:
+        with session.attempt():
+            found = False
+            for url, stat in versions.matching(session.resolve(path), path, below=recursive):
+                if stat.version:
+                    found = True
+                    yield url, stat.version
+            if not found:
+                raise no_match(path)
+
+
+def _remove_versions(
+    session: Session,
+    rules: Rules,
+    reporter: Reporter,
+    summary: Summary,
+    doomed: Iterable[tuple[str, str]],
+) -> None:
+    def remove(pair: tuple[str, str]) -> Step:
+        url, version = pair
+        step = Step(Action.DELETE, target=f"{url}#{version}", stat=Stat(0))
+        try:
+            if not rules.dry_run:
+                session.resolve(url).delete_file(url, version=version)
+        except OSError as error:
+            return step.failed(error)
+        return step
+
+    for step in map_blocking(_deleters, remove, doomed):
+        summary.record(step)
+        reporter.finished(step)
+        reporter.progressed(summary)

@@ -1,0 +1,97 @@
+"""`tffs rsync`."""
+
+import re
+from typing import Any
+
+import click
+
+from tffs.cli import piping, transfers
+from tffs.cli.parameters import always_on, flag, url_argument
+from tffs.cli.reporting import reporting
+from tffs.cli.session import Session, with_session
+from tffs.transfer import Planner, Runner
+
+# One that is not escaped, and not within brackets of any kind.
+_SEPARATING_COMMA = re.compile(r"(?<!\\),(?![^(\[{]*[)\]}])")
+
+
+@click.command()
+@transfers.recursive_flag
+@flag(
+    "-d",
+    "--delete-unmatched-destination-objects",
+    "delete",
+    help="Remove files that only TARGET has, if all else went well.",
+)
+@flag("-n", "--dry-run", help="Print what would be done, and change nothing.")
+@flag("-c", "--checksums-only", "checksum", help="Compare checksums, never times.")
+@click.option(
+    "-x",
+    "patterns",
+    metavar="REGEX",
+    multiple=True,
+    help="Neither copy nor remove relative paths that start with a match.",
+)
+@click.option(
+    "--exclude", "lists", metavar="REGEX,...", multiple=True, help="-x, with gcloud's commas."
+)
+@flag("-u", "--skip-if-dest-has-newer-mtime", "skip_newer", help="Skip files newer at TARGET.")
+@flag("-i", "--no-clobber", help="Skip files that TARGET already has.")
+@always_on("-C", "--continue-on-error")
+@transfers.copying_options
+@transfers.scheduler_option
+@url_argument("source")
+@url_argument("target")
+@with_session(writes=True)
+def rsync_command(
+    session: Session,
+    source: str,
+    target: str,
+    patterns: tuple[str, ...],
+    lists: tuple[str, ...],
+    no_clobber: bool,
+    verbose: bool,
+    scheduler: str | None,
+    **flags: Any,
+) -> None:
+    """Copy what differs from the folder SOURCE to the folder TARGET.
+
+    Files are compared by size and modification time, and by checksum where those cannot decide.
+
+    \b
+    Examples:
+      tffs rsync -r data gs://bucket/data
+      tffs rsync -r -d -n gs://bucket/data s3://backup/data
+      tffs rsync -r -x '.*\\.tmp$|cache/' . gs://bucket/project
+    """
+    if piping.STREAM in (source, target):
+        raise click.UsageError("rsync compares folders, so it cannot take `-`; use cp")
+    listed = (pattern for text in lists for pattern in _SEPARATING_COMMA.split(text))
+    rules = transfers.rules(
+        session,
+        flags,
+        exclude=_any_of([*patterns, *listed]),
+        existing="skip" if no_clobber else "replace",
+        keep_mtime=True,
+    )
+    with reporting(session, rules, "copy", verbose) as reporter:
+        if scheduler:
+            from tffs import cluster
+
+            cluster.sync(scheduler, session.resolve, rules, reporter, source, target)
+        else:
+            plan = Planner(session.resolve, rules).sync(source, target)
+            Runner(session.resolve, rules, reporter).run(plan)
+
+
+def _any_of(patterns: list[str]) -> re.Pattern[str] | None:
+    if "" in patterns:
+        raise click.UsageError("an empty pattern would exclude everything")
+    try:
+        for pattern in patterns:
+            re.compile(pattern)
+        return re.compile("|".join(patterns)) if patterns else None
+    except re.error as error:
+        raise click.UsageError(
+            f"{error.pattern!r} is not a regular expression ({error}); `*.tmp` is `.*\\.tmp$`"
+        ) from None
