@@ -7,17 +7,24 @@ import uuid
 import pytest
 import servers
 
+# Without a module named crc32c, moto silently states a CRC32 as the CRC32C.
+MOTO = """
+import sys, types, google_crc32c, moto.server
+sys.modules["crc32c"] = types.SimpleNamespace(crc32c=google_crc32c.value)
+moto.server.main()
+"""
+
 
 @pytest.fixture(scope="session")
 def moto_url():
     port = servers.free_port()
-    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port]
+    command = [sys.executable, "-c", MOTO, "-H", "127.0.0.1", "-p", port]
     with servers.running(command, port) as url:
         yield url
 
 
 @pytest.fixture
-def s3(moto_url, monkeypatch):
+def s3(moto_url, monkeypatch, quick_retries):
     """The name of a new bucket on moto, which is behind `s3://`."""
     monkeypatch.setenv("AWS_ENDPOINT_URL", moto_url)
     bucket = f"b{uuid.uuid4().hex[:12]}"

@@ -1,0 +1,174 @@
+"""Single requests to S3: routed to the bucket's region, signed, and their refusals raised."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from tffs import errors
+from tffs.kit import loop
+from tffs.kit.chunks import Body
+from tffs.kit.http import HttpClient, Request, Response, quote
+from tffs.kit.http.xml import parse_xml
+from tffs.kit.store import Location
+from tffs_s3 import refusals
+from tffs_s3.auth import Identity, Keys, workers
+from tffs_s3.integrity import digest
+from tffs_s3.settings import REGION, Route, Settings
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+Query = Mapping[str, object]
+
+_NO_PAYLOAD = hashlib.sha256().hexdigest()
+_REDIRECTS = (301, 302, 307)
+_WRONG_REGION = ("AuthorizationHeaderMalformed", "IllegalLocationConstraintException")
+_MOST_SENDS = 3  # The first, one for the right region, and one with new credentials.
+
+
+class Api:
+    """The connection that one set of options describes."""
+
+    OPTIONS = ("endpoint_url", "region", "requester_pays", *Identity.OPTIONS, *HttpClient.OPTIONS)
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._identity = Identity(options)
+        self.settings = Settings(options)
+        from tffs_s3 import signing  # only now that botocore is known to be there
+
+        self._signing = signing
+        http = {k: options[k] for k in HttpClient.OPTIONS if options.get(k) is not None}
+        self._http = HttpClient(**{"ca_file": self.settings.ca_file} | http)
+        self._payer = {"x-amz-request-payer": "requester"} if options.get("requester_pays") else {}
+        self._routes: dict[str, Route] = {}
+
+    async def send(
+        self,
+        method: str,
+        at: Location,
+        query: Query | None = None,
+        headers: Mapping[str, str] | None = None,
+        body: Body | bytes | None = None,
+        *,
+        subject: object = None,
+        hedge: bool = False,
+        slow: bool = False,
+    ) -> Response:
+        """A reply of 2xx. Headers go by lower-case name; a None in the query is left out."""
+        subject = subject or at
+        route = self._routes.get(at.bucket) or await self.locate(at.bucket, self.settings.region)
+        keys = self._identity.current() or await self._refresh(subject)
+        own = {**(headers or {}), **self._payer}
+        for sends in range(1, _MOST_SENDS + 1):
+            request = Request(method, _url(route, at.key, query), subject, own, body, hedge, slow)
+            response = await self._exchange(request, route, keys)
+            if response.status < 300:
+                return response
+            said = refusals.stated(response)
+            if sends == _MOST_SENDS:
+                break
+            # Only a region is taken from a redirect, never an address.
+            if (region := await self._region_meant(response, said, request, route, keys)) and (
+                at.bucket
+            ):
+                route = await self.locate(at.bucket, region)
+            elif _doubts(keys, response, said) and keys != (
+                renewed := await self._refresh(subject, keys)
+            ):
+                keys = renewed
+            else:
+                break
+        raise refusals.refusal(response.status, said, subject, self._identity.describe(keys))
+
+    def document(self, response: Response, subject: object, expected: str) -> "Element":
+        """The XML of a reply. Slow requests are answered 200 at once, and may fail afterwards."""
+        root = parse_xml(bytes(response.body), subject)
+        name = root.tag.rpartition("}")[2]
+        if name == "Error":
+            raise self.error_within(refusals.fields_of(root), subject)
+        if not name.startswith(expected):
+            raise errors.UnavailableError(f"{subject}: the reply is <{name}>, not <{expected}>")
+        return root
+
+    def error_within(self, said: refusals.Fields, subject: object) -> errors.OpError:
+        """The error for a failure that is reported inside a 200."""
+        caller = self._identity.describe(self._identity.current() or Keys())
+        return refusals.refusal(200, said, subject, caller)
+
+    async def locate(self, bucket: str, region: str) -> Route:
+        """Send the bucket's requests to `region` from now on."""
+        route = await loop.offload(workers, partial(self.settings.route, bucket, region))
+        self._routes[bucket] = route
+        return route
+
+    async def link(self, at: Location, seconds: int, method: str) -> str:
+        keys = self._identity.current() or await self._refresh(at)
+        if not keys.access_key:
+            raise errors.FailedPreconditionError(
+                f"{at}: cannot sign with {self._identity.describe(keys)}"
+            )
+        if (route := self._routes.get(at.bucket)) is None:
+            # A link cannot follow a redirect, so the region must be right from the start.
+            route = await self.locate(at.bucket, self.settings.region)
+            try:
+                if region := await self._ask_region(at, route, keys):
+                    route = await self.locate(at.bucket, region)
+            except BaseException:
+                self._routes.pop(at.bucket, None)
+                raise
+        url = _url(route, at.key, {"versionId": at.revision, **self._payer})
+        return self._signing.signed_url(keys, route, method, url, seconds)
+
+    async def _exchange(self, request: Request, route: Route, keys: Keys) -> Response:
+        if keys.access_key:
+            payload = _NO_PAYLOAD if request.body is None else await _payload(request.body, route)
+            request.headers = self._signing.signed_headers(
+                keys, route, request.method, request.url, request.headers, payload
+            )
+        return await self._http.send(request)
+
+    async def _refresh(self, subject: object, refused: Keys | None = None) -> Keys:
+        try:
+            return await self._identity.refresh(refused)
+        except errors.OpError as error:
+            raise type(error)(f"{subject}: {error}") from None
+
+    async def _region_meant(
+        self, response: Response, said: refusals.Fields, request: Request, route: Route, keys: Keys
+    ) -> str | None:
+        """The bucket's region, if the request failed for going to another."""
+        unexplained = response.status == 400 and request.method == "HEAD"
+        if not (response.status in _REDIRECTS or unexplained or said.get("Code") in _WRONG_REGION):
+            return None
+        region = response.headers.get("x-amz-bucket-region") or said.get("Region")
+        region = region or await self._ask_region(request.subject, route, keys)
+        return region if region and region != route.region and REGION.fullmatch(region) else None
+
+    async def _ask_region(self, subject: object, route: Route, keys: Keys) -> str | None:
+        """Even a refusal of HeadBucket names the region."""
+        request = Request("HEAD", _url(route, "", None), subject, dict(self._payer))
+        reply = await self._exchange(request, route, keys)
+        region = reply.headers.get("x-amz-bucket-region", "")
+        return region if REGION.fullmatch(region) else None
+
+
+def _url(route: Route, key: str, query: Query | None) -> str:
+    path = f"{route.path}/{quote(key, keep_slashes=True)}" if key else route.path or "/"
+    pairs = [f"{k}={quote(str(v))}" for k, v in query.items() if v is not None] if query else None
+    return f"{route.origin}{path}?{'&'.join(pairs)}" if pairs else route.origin + path
+
+
+async def _payload(body: Body | bytes, route: Route) -> str:
+    if isinstance(body, bytes):
+        return hashlib.sha256(body).hexdigest()
+    if route.origin.startswith("https:"):
+        return "UNSIGNED-PAYLOAD"  # TLS and the signed checksum protect an object's bytes.
+    return (await digest("sha256", body)).hex()
+
+
+def _doubts(keys: Keys, response: Response, said: refusals.Fields) -> bool:
+    """Whether newer credentials might fare better. A HEAD's refusal gives no reason."""
+    if not keys.access_key:
+        return response.status in (401, 403)
+    return said.get("Code") in refusals.STALE_CREDENTIALS or (response.status == 400 and not said)
