@@ -47,6 +47,5 @@ plugin = Plugin(
     read_only_memory_region=ReadOnlyMemoryRegionOps(
         data=lambda region: region, length=len, cleanup=lambda region: None
     ),
-    # Local calls are short, so more threads would mostly queue for the interpreter lock.
-    threads=4,
+    threads=16,
 )

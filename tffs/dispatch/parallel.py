@@ -4,12 +4,13 @@ import contextlib
 import queue
 import time
 from collections.abc import Callable, Coroutine, Iterable, Iterator
-from concurrent.futures import Future
 from functools import partial
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
-from tffs.errors import CancelledError
-from tffs.kit.pool import Pool, check_cancelled
+from tffs.kit.pool import Done, Pool, check_cancelled
+
+if TYPE_CHECKING:
+    from tffs.kit.loop import Job
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -36,34 +37,34 @@ class Window(Generic[T]):
         self.capacity = capacity
         self._tick = tick
         self._load = 0.0
-        self._count = 0
+        self._count = self._started = 0
         self._cancelled = False
-        self._futures: set[Future[Any]] = set()
-        self._finished: queue.SimpleQueue[tuple[float, Finished[T]]] = queue.SimpleQueue()
+        self._on_loop: dict[int, Job] = {}
+        self._finished: queue.SimpleQueue[tuple[int, float, Finished[T]]] = queue.SimpleQueue()
 
     def run_blocking(
         self, tag: T, pool: Pool, job: Callable[[], object], weight: float = 1
     ) -> None:
-        def done(result: object, error: BaseException | None) -> None:
-            self._finished.put((weight, Finished(tag, result, error)))
-
-        pool.submit(job, done, lambda: self._cancelled)
-        self._load += weight
-        self._count += 1
+        pool.submit(job, self._admit(tag, weight), self._is_cancelled)
 
     def run_async(self, tag: T, job: Coroutine[Any, Any, object], weight: float = 1) -> None:
-        from tffs.kit import loop
+        from tffs.kit.loop import Job
 
-        def done(future: Future[Any]) -> None:
-            self._futures.discard(future)
-            error = CancelledError("cancelled") if future.cancelled() else future.exception()
-            self._finished.put((weight, Finished(tag, None if error else future.result(), error)))
+        self._on_loop[self._started] = Job(job, self._admit(tag, weight))
 
-        future = loop.submit(job)
-        self._futures.add(future)
-        future.add_done_callback(done)
+    def _admit(self, tag: T, weight: float) -> Done:
         self._load += weight
         self._count += 1
+        self._started += 1
+        return partial(self._report, self._started, weight, tag)
+
+    def _report(
+        self, number: int, weight: float, tag: T, result: object, error: BaseException | None
+    ) -> None:
+        self._finished.put((number, weight, Finished(tag, result, error)))
+
+    def _is_cancelled(self) -> bool:
+        return self._cancelled
 
     @property
     def is_full(self) -> bool:
@@ -87,12 +88,13 @@ class Window(Generic[T]):
     def next_finished(self) -> Finished[T]:
         while True:
             try:
-                weight, finished = self._finished.get(timeout=_TICK_SECONDS)
+                number, weight, finished = self._finished.get(timeout=_TICK_SECONDS)
             except queue.Empty:
                 check_cancelled()
                 if self._tick:
                     self._tick()
             else:
+                self._on_loop.pop(number, None)
                 self._load -= weight
                 self._count -= 1
                 return finished
@@ -102,8 +104,8 @@ class Window(Generic[T]):
 
     def __exit__(self, *_: object) -> None:
         self._cancelled = True
-        for future in list(self._futures):
-            future.cancel()
+        for job in self._on_loop.values():
+            job.cancel()
         deadline = time.monotonic() + _CANCEL_SECONDS
         with contextlib.suppress(queue.Empty):
             for _job in range(self._count):

@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
 from typing import Any, TypeVar
 
-from tffs.errors import FailedPreconditionError
-from tffs.kit.pool import Pool, check_cancelled
+from tffs.errors import CancelledError, FailedPreconditionError
+from tffs.kit.pool import Done, Pool, check_cancelled
 from tffs.kit.process import PerProcess
 
 T = TypeVar("T")
@@ -22,8 +22,7 @@ _CANCEL_POLL_SECONDS = 0.1
 class _Runner:
     def __init__(self) -> None:
         self.loop = asyncio.SelectorEventLoop()
-        # asyncio itself keeps only weak references to tasks.
-        self._tasks: dict[asyncio.Task[Any], _Submitted[Any]] = {}
+        self.jobs: set[Job] = set()  # asyncio itself keeps only weak references to tasks
         self._calls: deque[tuple[Callable[..., object], tuple[Any, ...]]] = deque()
         self._woken = False
         self.thread = threading.Thread(target=self.loop.run_forever, name="tffs-loop", daemon=True)
@@ -42,41 +41,60 @@ class _Runner:
 
     def _drain(self) -> None:
         self._woken = False
-        while self._calls:
-            function, args = self._calls.popleft()
-            self.loop.call_soon(function, *args)
+        try:
+            for _ in range(len(self._calls)):
+                function, args = self._calls.popleft()
+                function(*args)
+        except BaseException:
+            self.loop.call_soon(self._drain)
+            raise
 
-    def start(self, coroutine: Coroutine[Any, Any, T], future: "_Submitted[T]") -> None:
-        if future.cancelled():
-            coroutine.close()
-            return
-        future.task = task = self.loop.create_task(coroutine)
-        self._tasks[task] = future
-        task.add_done_callback(self._finish)
 
-    def _finish(self, task: asyncio.Task[Any]) -> None:
-        future = self._tasks.pop(task)
-        future.task = None  # A cycle would keep the result's memory until the collector ran.
-        with contextlib.suppress(concurrent.futures.InvalidStateError):
-            if task.cancelled():
-                future.cancel()
-            elif (error := task.exception()) is not None:
-                future.set_exception(error)
-            else:
-                future.set_result(task.result())
+class Job:
+    """A coroutine on the loop. `done` is called there, with its result or its error."""
+
+    __slots__ = ("_done", "_runner", "_task")
+
+    def __init__(self, coroutine: Coroutine[Any, Any, object], done: Done) -> None:
+        self._runner, self._done = _runner(), done
+        self._task: asyncio.Task[object] | None = None
+        self._runner.call(self._start, coroutine)
+
+    def cancel(self) -> None:
+        self._runner.call(self._cancel)
+
+    def _start(self, coroutine: Coroutine[Any, Any, object]) -> None:
+        self._task = self._runner.loop.create_task(coroutine)
+        self._runner.jobs.add(self)
+        self._task.add_done_callback(self._finish)
+
+    def _cancel(self) -> None:
+        # Not before its first step, or the coroutine's `finally` blocks would never run.
+        if self._task:
+            self._runner.loop.call_soon(self._task.cancel)
+
+    def _finish(self, task: asyncio.Task[object]) -> None:
+        self._runner.jobs.discard(self)
+        # A cycle would keep the result's memory until the collector ran.
+        done, self._task = self._done, None
+        del self._done
+        error = CancelledError("the operation was cancelled") if task.cancelled() else task.exception()
+        done(None if error else task.result(), error)
 
 
 class _Submitted(Future[T]):
-    task: asyncio.Task[T] | None = None
+    def __init__(self, coroutine: Coroutine[Any, Any, T]) -> None:
+        super().__init__()
+        self._job = Job(coroutine, self._settle)
 
     def cancel(self) -> bool:
         if cancelled := super().cancel():
-            call_soon(self._cancel_task)
+            self._job.cancel()
         return cancelled
 
-    def _cancel_task(self) -> None:
-        if self.task:
-            self.task.cancel()
+    def _settle(self, result: T, error: BaseException | None) -> None:
+        with contextlib.suppress(concurrent.futures.InvalidStateError):
+            self.set_result(result) if error is None else self.set_exception(error)
 
 
 _runner = PerProcess(_Runner)
@@ -99,10 +117,7 @@ def call_soon(function: Callable[..., object], *args: Any) -> None:
 
 def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
     """Start `coroutine` on the loop. Cancelling the future cancels it."""
-    future: _Submitted[T] = _Submitted()
-    runner = _runner()
-    runner.call(runner.start, coroutine, future)
-    return future
+    return _Submitted(coroutine)
 
 
 def wait(future: Future[T]) -> T:

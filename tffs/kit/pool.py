@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakSet
 
 from tffs.errors import CancelledError
 from tffs.kit.process import PerProcess
@@ -14,7 +15,7 @@ Done = Callable[[Any, BaseException | None], object]
 """Receives a job's result, or its error."""
 
 _Job = tuple[Callable[[], object], Done, Callable[[], bool]]
-_IDLE_SECONDS = 5
+_SLOW_SECONDS, _STUCK_SECONDS, _IDLE_SECONDS = 0.002, 0.01, 5
 _EXIT_SECONDS = 0.5
 
 
@@ -23,7 +24,7 @@ class _Current(threading.local):
 
 
 _current = _Current()
-_running = PerProcess(set[int])
+_crews: "PerProcess[WeakSet[_Crew]]" = PerProcess(WeakSet)
 
 
 def check_cancelled() -> None:
@@ -49,49 +50,82 @@ class Pool:
 
 
 class _Crew:
+    """Many threads while jobs are slow, and one while they are quick.
+
+    Threads that make only short system calls would spend their time passing the interpreter lock
+    around. Those that wait, on a network disk for instance, are worth having.
+    """
+
     def __init__(self, size: int) -> None:
         self._size = size
         self._jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._threads = self._unfinished = 0
+        self._slow_share = 1.0
+        self._began: dict[int, float] = {}
+        _crews().add(self)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._began)
 
     def submit(self, job: _Job) -> None:
         with self._lock:
             self._jobs.put(job)
             self._unfinished += 1
-            if self._threads < min(self._unfinished, self._size):
-                self._threads += 1
-                threading.Thread(target=self._work, name="tffs-pool", daemon=True).start()
+            if self._slow_share > 0.5 or self._threads <= self._held():
+                self._hire()
+
+    def _hire(self) -> None:
+        if self._threads < min(self._unfinished, self._size):
+            self._threads += 1
+            threading.Thread(target=self._work, name="tffs-pool", daemon=True).start()
 
     def _work(self) -> None:
-        while True:
-            try:
-                self._run(self._jobs.get(timeout=_IDLE_SECONDS))
-            except queue.Empty:
-                with self._lock:
-                    if self._unfinished < self._threads:
-                        self._threads -= 1
-                        return
+        while self._take_one():
+            pass
 
-    def _run(self, job: _Job) -> None:
-        work, done, _current.cancelled = job
+    def _take_one(self) -> bool:
+        """False if this thread is no longer needed."""
+        try:
+            work, done, _current.cancelled = self._jobs.get(timeout=_IDLE_SECONDS)
+        except queue.Empty:
+            with self._lock:
+                needed = self._unfinished >= self._threads
+                self._threads -= not needed
+            return needed
         result = error = None
-        _running().add(threading.get_ident())
+        self._began[me := threading.get_ident()] = time.monotonic()
         try:
             check_cancelled()
             result = work()
         except BaseException as raised:
             error = raised
-        _running().discard(threading.get_ident())
         _current.cancelled = None
+        needed = self._account(time.monotonic() - self._began.pop(me))
+        done(result, error)
+        return needed
+
+    def _account(self, seconds: float) -> bool:
         with self._lock:
             self._unfinished -= 1
-        done(result, error)
+            self._slow_share += ((seconds > _SLOW_SECONDS) - self._slow_share) / 8
+            if self._slow_share > 0.5:
+                self._hire()
+            elif self._slow_share < 0.1 and self._threads > 1 + self._held():
+                self._threads -= 1
+                return False
+        return True
+
+    def _held(self) -> int:
+        """How many threads are in the middle of a long job."""
+        long_ago = time.monotonic() - _STUCK_SECONDS
+        return sum(began < long_ago for began in list(self._began.values()))
 
 
 @atexit.register
 def _let_jobs_tidy_up() -> None:
     # A job frozen by the exit would leave its temporary file behind.
     deadline = time.monotonic() + _EXIT_SECONDS
-    while _running.value and time.monotonic() < deadline:
+    while any(crew.is_busy for crew in list(_crews.value or ())) and time.monotonic() < deadline:
         time.sleep(0.005)

@@ -9,6 +9,8 @@ _FIRST_WINDOW = 32
 _TOLERATED_SHARE = 0.25
 _SMOOTHING = 0.05
 _CALM_SECONDS = 30
+_LEAST_WIDE_WINDOW = 192
+_SAMPLE_SECONDS, _BUSY_SHARE = 0.05, 0.6
 
 
 class Throttle:
@@ -27,6 +29,7 @@ class Throttle:
         self._refused_share = 0.0
         self._rate: float | None = None
         self._slowed_at = self._next_start = 0.0
+        self._sampled, self._busy = (0.0, 0.0), False
         self._timer: asyncio.TimerHandle | None = None
 
     async def enter(self) -> float:
@@ -57,7 +60,7 @@ class Throttle:
         now = time.monotonic()
         if not refused:
             self._accepted.append(now)
-            if self._waiting and self._window < self._most:
+            if self._waiting and self._window < self._most and self._has_spare_time(now):
                 self._window += 1
         if entered < self._slowed_at:
             return  # It was sent at the old pace, and says nothing of the new one.
@@ -69,6 +72,14 @@ class Throttle:
             self._slowed_at, self._refused_share = now, _TOLERATED_SHARE / 2
         elif self._rate is not None and not refused:
             self._rate = self._rate + 0.25 if now < self._slowed_at + _CALM_SECONDS else None
+
+    def _has_spare_time(self, now: float) -> bool:
+        """If the loop is busy as it is, more connections would only add their handshakes."""
+        then, used = self._sampled
+        if now - then > _SAMPLE_SECONDS:
+            self._sampled = now, time.thread_time()
+            self._busy = (self._sampled[1] - used) / (now - then) > _BUSY_SHARE
+        return self._window < _LEAST_WIDE_WINDOW or not self._busy
 
     def _admit(self) -> None:
         while self._waiting and self._active < self._window and self._timer is None:
