@@ -9,8 +9,11 @@ import servers
 
 # Without a module named crc32c, moto silently states a CRC32 as the CRC32C.
 MOTO = """
-import sys, types, google_crc32c, moto.server
-sys.modules["crc32c"] = types.SimpleNamespace(crc32c=google_crc32c.value)
+import importlib.machinery, importlib.util, sys, google_crc32c
+spec = importlib.machinery.ModuleSpec("crc32c", None)
+sys.modules["crc32c"] = module = importlib.util.module_from_spec(spec)
+module.crc32c = google_crc32c.value
+import moto.server
 moto.server.main()
 """
 

@@ -39,7 +39,8 @@ class Api:
 
         self._signing = signing
         http = {k: options[k] for k in HttpClient.OPTIONS if options.get(k) is not None}
-        self._http = HttpClient(**{"ca_file": self.settings.ca_file} | http)
+        http.setdefault("ca_file", self.settings.ca_file)
+        self._http = HttpClient(**http)
         self._payer = {"x-amz-request-payer": "requester"} if options.get("requester_pays") else {}
         self._routes: dict[str, Route] = {}
 
