@@ -9,6 +9,7 @@ from tffs.dispatch.deleting import delete_one
 from tffs.dispatch.handles import decoded, pump
 from tffs.kit.pool import Pool, check_cancelled
 from tffs.plugin import Stat
+from tffs.transfer import bandwidth
 from tffs.transfer.comparing import compare, mtime_ns
 from tffs.transfer.steps import Action, Rules, Step
 
@@ -49,8 +50,6 @@ class FileCopy:
         return self.stays_in_service or (self.is_small and remote)
 
     async def run_async(self) -> Step:
-        from tffs.kit import loop
-
         step = self._step
         try:
             if self.stays_in_service:
@@ -60,8 +59,14 @@ class FileCopy:
                 )
                 self._count_bytes(step.stat.size)
                 return step
+            if rate := self._rules.bandwidth_limit:
+                import asyncio
+
+                await asyncio.sleep(bandwidth.book(step.stat.size, rate))
             found, data = await self._source.aio.read_stored(step.source, 0, SMALL + 1)
             if len(data) > SMALL or (found.encoding and not self._keeps_encoding):
+                from tffs.kit import loop
+
                 return await loop.offload(streams, self.run)
             await self._target.aio.write(
                 step.target, data, hints=self._hints(found), **self._options
@@ -124,6 +129,8 @@ class FileCopy:
 
     def _progress(self, count: int) -> None:
         check_cancelled()
+        if self._rules.bandwidth_limit and not self.stays_in_service:
+            bandwidth.pace(count, self._rules.bandwidth_limit)
         self._count_bytes(count)
 
     def _copy(self) -> Stat:

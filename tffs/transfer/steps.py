@@ -42,6 +42,10 @@ class Rules:
     """Compare checksums, never times."""
     skip_newer: bool = False
 
+    def __post_init__(self) -> None:
+        if self.bandwidth_limit is not None and not self.bandwidth_limit > 0:
+            raise errors.InvalidArgumentError("the bandwidth limit must be above 0 bytes a second")
+
 
 class Action(enum.Enum):
     COPY = "copy"
