@@ -1,9 +1,6 @@
 """The functions of `tffs`, as methods, so that they can be bound to other credentials too."""
 
-import dataclasses
 import os
-import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
@@ -72,7 +69,7 @@ class Client:
         self, paths: Iterable[PathLike], *, prefetch: int = 512, **options: Any
     ) -> Iterator[bytes]:
         """Each file's content, in order, with up to `prefetch` files on their way at once."""
-        if _is_one(paths) or prefetch < 1:
+        if isinstance(paths, str | bytes | os.PathLike) or prefetch < 1:
             raise errors.InvalidArgumentError("read_many needs many paths, and a prefetch above 0")
         return prefetching.read_many(self.resolve, map(as_url, paths), prefetch, options)
 
@@ -146,7 +143,9 @@ class Client:
         skip_existing: bool = False,
         exclude: str | None = None,
         dry_run: bool = False,
+        bandwidth_limit: float | None = None,
         progress: Progress | None = None,
+        scheduler: str | None = None,
         **options: Any,
     ) -> "Summary":
         """Copy files, or with `recursive` folders, in parallel, between any two schemes.
@@ -154,11 +153,20 @@ class Client:
         Sources go into `target` if it ends in a slash, is a folder, or there are several; else
         the source takes its name. Given a list of targets, each source goes to exactly its own.
         `exclude` is a regular expression for paths within a folder. After a failure the other
-        files are still copied, and then it is raised.
+        files are still copied, and then it is raised. `bandwidth_limit` is in bytes a second, for
+        each process. With `scheduler`, an address, the workers of that Dask cluster do the work.
         """
-        existing = "skip" if skip_existing else "replace" if overwrite else "fail"
-        rules = _rules(exclude, options, recursive=recursive, existing=existing, dry_run=dry_run)
-        return self._transfer(source, target, rules, progress)
+        from tffs import jobs, transfer
+
+        rules = transfer.Rules(
+            recursive=recursive,
+            existing="skip" if skip_existing else "replace" if overwrite else "fail",
+            exclude=jobs.pattern(exclude),
+            dry_run=dry_run,
+            bandwidth_limit=bandwidth_limit,
+            options=options,
+        )
+        return jobs.Job(self.resolve, rules, progress, scheduler).copy(*_ends(source, target))
 
     def move(
         self,
@@ -168,13 +176,23 @@ class Client:
         overwrite: bool = True,
         exclude: str | None = None,
         dry_run: bool = False,
+        bandwidth_limit: float | None = None,
         progress: Progress | None = None,
         **options: Any,
     ) -> "Summary":
         """Move files or folders, named as by `copy`. A source goes only once it has arrived."""
-        existing = "replace" if overwrite else "fail"
-        rules = _rules(exclude, options, recursive=True, existing=existing, dry_run=dry_run)
-        return self._transfer(source, target, dataclasses.replace(rules, move=True), progress)
+        from tffs import jobs, transfer
+
+        rules = transfer.Rules(
+            recursive=True,
+            move=True,
+            existing="replace" if overwrite else "fail",
+            exclude=jobs.pattern(exclude),
+            dry_run=dry_run,
+            bandwidth_limit=bandwidth_limit,
+            options=options,
+        )
+        return jobs.Job(self.resolve, rules, progress).copy(*_ends(source, target))
 
     def sync(
         self,
@@ -185,51 +203,29 @@ class Client:
         checksum: bool = False,
         exclude: str | None = None,
         dry_run: bool = False,
+        bandwidth_limit: float | None = None,
         progress: Progress | None = None,
+        scheduler: str | None = None,
         **options: Any,
     ) -> "Summary":
         """Copy what differs from the folder `source` to the folder `target`.
 
         With `delete`, files that only the target has are deleted, if all else went well.
         """
-        from tffs.transfer import Planner
+        from tffs import jobs, transfer
 
-        rules = _rules(exclude, options, recursive=True, keep_mtime=True, dry_run=dry_run)
-        rules = dataclasses.replace(rules, delete=delete, checksum=checksum)
-        plan = Planner(self.resolve, rules).sync(as_url(source), as_url(target))
-        return self._run(plan, rules, progress)
-
-    def _transfer(
-        self, source: Any, target: Any, rules: Any, progress: Progress | None
-    ) -> "Summary":
-        from tffs.transfer import Planner
-
-        planner = Planner(self.resolve, rules)
-        sources = [(as_url(path), None) for path in ([source] if _is_one(source) else source)]
-        if _is_one(target):
-            url = as_url(target)
-            plan = planner.copy(sources, url if _is_one(source) else urls.as_folder(url))
-        elif len(sources) == len(target):
-            plan = planner.pairs(list(zip(sources, map(as_url, target), strict=True)))
-        else:
-            raise errors.InvalidArgumentError(
-                f"there are {len(sources)} sources, but {len(target)} targets"
-            )
-        return self._run(plan, rules, progress)
-
-    def _run(self, plan: Any, rules: Any, progress: Progress | None) -> "Summary":
-        from tffs.transfer import Observer, Runner
-
-        observer = Observer()
-        if progress:
-            observer.progressed = progress  # type: ignore[method-assign,assignment]
-        summary = Runner(self.resolve, rules, observer).run(plan)
-        summary.raise_failures()
-        if summary.skips:
-            first = summary.skips[0]
-            said = f"{summary.skipped} skipped, such as {first.source}: {first.reason}"
-            warnings.warn(said, stacklevel=4)
-        return summary
+        rules = transfer.Rules(
+            recursive=True,
+            keep_mtime=True,
+            delete=delete,
+            checksum=checksum,
+            exclude=jobs.pattern(exclude),
+            dry_run=dry_run,
+            bandwidth_limit=bandwidth_limit,
+            options=options,
+        )
+        job = jobs.Job(self.resolve, rules, progress, scheduler)
+        return job.sync(as_url(source), as_url(target))
 
 
 def filesystem(scheme: str, **options: Any) -> Client:
@@ -237,15 +233,17 @@ def filesystem(scheme: str, **options: Any) -> Client:
     return Client(registry.filesystem(scheme, **options))
 
 
-def _is_one(path: object) -> bool:
-    return isinstance(path, str | bytes | os.PathLike)
+def _urls(paths: PathLike | Iterable[PathLike]) -> str | list[str]:
+    if isinstance(paths, str | bytes | os.PathLike):
+        return as_url(paths)
+    return [as_url(path) for path in paths]
 
 
-def _rules(exclude: str | None, options: dict[str, Any], **settings: Any) -> Any:
-    from tffs.transfer import Rules
-
-    try:
-        pattern = None if exclude is None else re.compile(exclude)
-    except re.error as error:
-        raise errors.InvalidArgumentError(f"exclude={exclude!r} is not valid: {error}") from None
-    return Rules(exclude=pattern, options=options, **settings)
+def _ends(
+    source: PathLike | Iterable[PathLike], target: PathLike | Sequence[PathLike]
+) -> tuple[list[str], str | list[str]]:
+    """A list of sources goes into a folder, even if it is a list of one."""
+    sources, targets = _urls(source), _urls(target)
+    if isinstance(sources, str):
+        return [sources], targets
+    return sources, urls.as_folder(targets) if isinstance(targets, str) else targets
