@@ -1,5 +1,6 @@
 """CRC32C, and the base64 form in which services state it."""
 
+import abc
 import binascii
 from collections.abc import Iterable
 
@@ -7,6 +8,17 @@ import google_crc32c
 
 from tffs.errors import DataLossError
 from tffs.plugin import Bytes
+
+
+class Digest(abc.ABC):
+    """A checksum of another kind, part of the way through an object. It never changes."""
+
+    @abc.abstractmethod
+    def extended(self, pieces: Iterable[Bytes]) -> "Digest": ...
+
+    @abc.abstractmethod
+    def matches(self) -> bool:
+        """Whether the bytes so far are those that the service stated it for."""
 
 
 def crc32c(pieces: Iterable[Bytes], value: int = 0) -> int:
@@ -27,6 +39,8 @@ def from_base64(text: str) -> int:
 
 def damaged(url: object) -> DataLossError:
     """The error for bytes that changed on their way. Sending them again may well succeed."""
-    error = DataLossError(f"{url}: the bytes were damaged in transit: their CRC32C does not match")
+    error = DataLossError(
+        f"{url}: the bytes were damaged in transit: their checksum does not match"
+    )
     error.transient = True
     return error

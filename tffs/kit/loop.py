@@ -78,7 +78,9 @@ class Job:
         # A cycle would keep the result's memory until the collector ran.
         done, self._task = self._done, None
         del self._done
-        error = CancelledError("the operation was cancelled") if task.cancelled() else task.exception()
+        error = (
+            CancelledError("the operation was cancelled") if task.cancelled() else task.exception()
+        )
         done(None if error else task.result(), error)
 
 

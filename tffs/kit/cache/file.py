@@ -2,14 +2,15 @@
 
 import concurrent.futures
 import io
-from collections.abc import Callable, Coroutine, Hashable, Iterator
-from typing import Any
+from collections.abc import Hashable, Iterator
+from typing import NoReturn
 
 from tffs import metrics
 from tffs.kit import checksum, loop
 from tffs.kit.cache.blocks import Block, BlockCache, Fetcher, block_cache
 from tffs.kit.cache.parquet import ColumnPlan, plan_columns
 from tffs.kit.cache.pattern import NEARBY, SLACK, AccessPattern
+from tffs.kit.cache.verifier import FetchChecksum, Verifier
 from tffs.kit.chunks import Chunks
 from tffs.kit.process import PerProcess, finalizing
 from tffs.plugin import Bytes, Stat
@@ -24,7 +25,7 @@ class CachedFile:
     `key` must be unique to the version and to whoever may read it. `in_hand` is an offset and
     the bytes that the caller has from there. `fetch_crc32c` is called if `stat` has no checksum
     and the file is read on past those. If every byte is read in order, the last read raises
-    DataLossError in place of giving a wrong whole.
+    DataLossError in place of giving a wrong whole. With `other_digests`, it may give a `Digest`.
     """
 
     def __init__(
@@ -34,7 +35,8 @@ class CachedFile:
         stat: Stat,
         fetch: Fetcher,
         in_hand: tuple[int, Chunks] = _NOTHING,
-        fetch_crc32c: Callable[[], Coroutine[Any, Any, int | None]] | None = None,
+        fetch_crc32c: FetchChecksum | None = None,
+        other_digests: bool = False,
     ) -> None:
         self._url, self._key, self._stat, self._fetch = url, key, stat, fetch
         self._size = stat.size
@@ -43,10 +45,8 @@ class CachedFile:
         self._in_hand = in_hand
         self._head_size = 0 if in_hand[0] else in_hand[1].size
         self._planned_to = 0
-        self._checked = 0, 0
-        self._expected = None
-        if fetch_crc32c and stat.crc32c is None:
-            self._expected = PerProcess(lambda: loop.submit(fetch_crc32c()))
+        head = in_hand[1] if self._head_size else _NOTHING[1]
+        self._verifier = Verifier(stat, fetch_crc32c, head if other_digests else None)
         self._columns: ColumnPlan | None = None
         self._footer_was_read = False
         if 0 < self._head_size < self._size:
@@ -99,7 +99,8 @@ class CachedFile:
                     self._fetch_ahead(cache, start + chunks.size, stop)
             run = chunks.slice(offset - start, stop - start)
             end = min(stop, start + chunks.size)
-            self._check(offset, end, run)
+            if not self._verifier.accepts(offset, end, run):
+                self._reject()
             yield run
             offset = end
 
@@ -131,8 +132,7 @@ class CachedFile:
                 metrics.add("cache", result="hit" if block else "miss")
                 block = block or self._fetch_now(cache, offset, stop)
                 self._fetch_ahead(cache, block.stop, stop)
-            if self._expected and self._checked[0] >= offset:
-                self._expected()
+            self._verifier.prepare(offset)
             try:
                 return block.start, loop.wait(block.data)
             except concurrent.futures.CancelledError:
@@ -225,28 +225,11 @@ class CachedFile:
                 start = block.stop
         return b"".join(pieces)
 
-    def _check(self, start: int, stop: int, run: list[Bytes]) -> None:
-        # One tuple, replaced whole: threads that race here compute the same values.
-        checked_to, value = self._checked
-        if not start <= checked_to < stop:
-            return
-        fresh = run if start == checked_to else Chunks(run).slice(checked_to - start, stop - start)
-        value = checksum.crc32c(fresh, value)
-        if stop == self._size and self._expected_crc32c() not in (None, value):
-            self._in_hand = _NOTHING
-            with (cache := block_cache()).lock:
-                cache.forget(self._key)
-            raise checksum.damaged(self._url)
-        self._checked = stop, value
-
-    def _expected_crc32c(self) -> int | None:
-        if self._expected is None:
-            return self._stat.crc32c
-        try:
-            return loop.wait(self._expected())
-        except OSError:
-            self._expected.value = None  # so that reading again asks again
-            raise
+    def _reject(self) -> NoReturn:
+        self._in_hand = _NOTHING
+        with (cache := block_cache()).lock:
+            cache.forget(self._key)
+        raise checksum.damaged(self._url)
 
 
 def _failed(block: Block) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 from tffs import errors
+from tffs.kit.checksum import Digest
 from tffs.kit.chunks import Body, Chunks
 from tffs.kit.retry import Retry
 from tffs.plugin import Detail, Entry, Stat
@@ -165,6 +166,14 @@ class ObjectStore(abc.ABC):
     def check_name(self, at: Location) -> None:
         """Raise InvalidArgumentError if the service cannot hold an object at `at`."""
         return
+
+    def other_digest(self, stat: Stat) -> Digest | None:
+        """A check for an object that is read in pieces, given a `head` with no CRC32C."""
+        return None
+
+    def kept_options(self, stat: Stat) -> Mapping[str, Any]:
+        """The `write_options` that keep an object stored as it is, when it is added to."""
+        return {}
 
     async def start_upload(self, at: Location, spec: WriteSpec) -> Upload:
         """Without it, a large object is spooled to disk and goes in one `put`."""

@@ -8,7 +8,7 @@ from tffs.kit.cache import CachedFile
 from tffs.kit.chunks import Chunks
 from tffs.kit.pool import Pool
 from tffs.kit.store import folders
-from tffs.kit.store.contract import Download, Location, ObjectStore
+from tffs.kit.store.contract import Download, Location, ObjectStore, supplies
 from tffs.kit.store.describing import locate, public
 from tffs.plugin import Stat
 
@@ -81,6 +81,7 @@ def _cached(store: ObjectStore, at: Location, first: Download) -> CachedFile:
         partial(_fetch, store, at, stat),
         in_hand=(first.offset, first.data),
         fetch_crc32c=None if whole else partial(_fetch_crc32c, store, at, stat),
+        other_digests=supplies(type(store), "other_digest"),
     )
 
 
@@ -127,14 +128,16 @@ async def _fetch(store: ObjectStore, at: Location, stat: Stat, offset: int, n: i
         raise _changed(at) from error
 
 
-async def _fetch_crc32c(store: ObjectStore, at: Location, stat: Stat) -> int | None:
+async def _fetch_crc32c(
+    store: ObjectStore, at: Location, stat: Stat
+) -> int | checksum.Digest | None:
     try:
         found = await store.retry(partial(store.head, at, stat.version))
     except (errors.NotFoundError, errors.ConditionNotMetError) as error:
         raise _changed(at) from error
     if found.version != stat.version:
         raise _changed(at)
-    return found.crc32c
+    return store.other_digest(found) if found.crc32c is None else found.crc32c
 
 
 def _changed(at: Location) -> errors.AbortedError:

@@ -124,7 +124,8 @@ def new_appendable_file(store: ObjectStore, url: str, **options: Any) -> ObjectW
         base = loop.run(store.retry(partial(store.head, at)))
     except errors.NotFoundError:
         base = None
-    spec = write_spec(store, at, options, like=base)
+    kept = store.kept_options(base) if base else {}
+    spec = write_spec(store, at, {**kept, **options}, like=base)
     version = base.version if base else ABSENT
     if spec.if_version not in (None, version):
         raise errors.ConditionNotMetError(f"{at} is not at version {spec.if_version}")
