@@ -11,11 +11,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import trustme
-
-from tffs.dispatch import registry
-from tffs.testing import GcsEmulator
-
 BUCKET = "bench"
 MIB = 1 << 20
 RUNS = int(os.environ.get("BENCH_RUNS", "3"))
@@ -24,6 +19,12 @@ RUNS = int(os.environ.get("BENCH_RUNS", "3"))
 @contextlib.contextmanager
 def simulated_gcs(latency=0.04, **network):
     """The emulator over TLS, with a bucket and a network model. Every client is pointed at it."""
+    # Imported here, so that no contender's process starts with them loaded.
+    import trustme
+
+    from tffs.dispatch import registry
+    from tffs.testing import GcsEmulator
+
     with tempfile.TemporaryDirectory() as folder:
         authority, root, pem = trustme.CA(), f"{folder}/ca.pem", f"{folder}/server.pem"
         authority.cert_pem.write_to_path(root)
@@ -93,7 +94,7 @@ def _time(contender, pipe):
 
 
 def _peak_megabytes():
-    """Of this process or its largest child. `ru_maxrss` alone would include our parent's."""
+    """Of this process or its largest child. Our own `ru_maxrss` would include our parent's."""
     status = Path("/proc/self/status").read_text()
     own = int(status.partition("VmHWM:")[2].split()[0])
     return max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) >> 10

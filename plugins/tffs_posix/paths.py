@@ -46,7 +46,7 @@ def get_children(state: None, path: str) -> list[str]:
     return [name for name in os.listdir(path) if not is_temporary(name)]
 
 
-def scan(state: None, path: str, detail: Detail) -> Iterator[Entry]:
+def scan(state: None, path: str, detail: Detail, *, start: str = "") -> Iterator[Entry]:
     # Only the names are held, and each is looked at when its turn comes: a folder can be huge.
     names, plain = [], set()
     with os.scandir(path) as children:
@@ -58,7 +58,7 @@ def scan(state: None, path: str, detail: Detail) -> Iterator[Entry]:
                 names.append(child.name + "/" * (child.is_symlink() and os.path.isdir(child)))
                 if detail == "kinds" and child.is_file(follow_symlinks=False):
                     plain.add(child.name)
-    names.sort()
+    names = sorted(name for name in names if name >= start) if start else sorted(names)
     return _describe_each(urls.as_folder(path), names, plain if detail == "kinds" else set())
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tffs import errors
 from tffs.dispatch.binding import Binding
-from tffs.plugin import DIRECTORY, Detail, Entry, Query, Stat, urls
+from tffs.plugin import DIRECTORY, Entry, Query, Stat, urls
 
 _PAGE = 1000
 
@@ -37,13 +37,15 @@ class _Walk:
 
     def entries(self) -> Iterator[Entry]:
         query, root = self._query, urls.as_folder(self._url)
-        stack = [("", self._scan(self._url, query.detail))]
+        stack = [("", self._scan(self._url, ""))]
         if query.recursive and query.admits(""):
             yield "", DIRECTORY
         while stack:
             folder, children = stack[-1]
             for child, stat in children:
                 name = folder + child
+                if query.end is not None and name >= query.end:
+                    return
                 if query.admits(name):
                     yield name, stat
                 if stat.is_directory and not stat.is_link and self._may_enter(name):
@@ -64,16 +66,21 @@ class _Walk:
 
     def _scan_below(self, root: str, folder: str) -> Iterator[Entry]:
         try:
-            yield from self._scan(root + folder[:-1], self._query.detail)
+            yield from self._scan(root + folder[:-1], folder)
         except OSError as error:
             translated = errors.translate(error, root + folder)
             if self._query.on_error is None:
                 raise translated  # noqa: B904 - translate sets the cause
             self._query.on_error(folder, translated)
 
-    def _scan(self, url: str, detail: Detail) -> Iterator[Entry]:
+    def _scan(self, url: str, folder: str) -> Iterator[Entry]:
         if self._binding.has("scan"):
-            found: Iterable[Entry] = self._binding.call("scan", url, detail)
+            first = max(self._query.start, self._query.prefix)
+            name, slash, _ = first[len(folder) :].partition("/")
+            hints = {"start": name + slash} if name and first.startswith(folder) else {}
+            found: Iterable[Entry] = self._binding.call(
+                "scan", url, self._query.detail, hints=hints
+            )
             return iter(found)
         entries = []
         for name in self._binding.call("get_children", url):

@@ -13,7 +13,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from dataclasses import dataclass, field
 from typing import Any
 
-from tffs.plugin.values import Bytes, Detail, Entry, Query, Stat
+from tffs.plugin.values import Bytes, Entry, Query, Stat
 
 INTERFACE_VERSION = (1, 0)
 """A new minor version adds slots. A new major version changes what existing ones mean."""
@@ -60,9 +60,9 @@ class FilesystemOps:
     """`(state, url) -> names`, bare, in any order. Raises NotFoundError, or NotDirectoryError
     for a file. Default: from `scan` or `list_pages`."""
 
-    scan: Callable[[Any, str, Detail], Iterable[Entry]] | None = _slot(3)
+    scan: Callable[..., Iterable[Entry]] | None = _slot(3)
     """`(state, url, detail) -> entries` of one folder, sorted by name. Errors as `get_children`.
-    Default: `get_children`, then `stat` on each."""
+    Hint: `start`, before which names may be left out. Default: `get_children`, then `stat`."""
 
     create_dir: Callable[[Any, str], object] | None = _slot(2)
     """`(state, url)`. Raises AlreadyExistsError if anything is there, and NotFoundError if the
