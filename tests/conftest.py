@@ -12,9 +12,18 @@ from tffs.dispatch import registry
 
 pytest_plugins = ["s3_fixtures"]
 
+CLOUD_SETTINGS = ("GOOGLE_", "GCE_", "AWS_", "CLOUDSDK_", "NO_GCE_CHECK", "STORAGE_EMULATOR_HOST")
+
+
+def cloud_settings():
+    return {name: value for name, value in os.environ.items() if name.startswith(CLOUD_SETTINGS)}
+
 
 def pytest_configure(config):
     """Leave no way to a real cloud: no credentials, no metadata server, no default endpoint."""
+    if os.environ.get("TFFS_TEST_BUCKET"):
+        # In the environment, because xdist's workers start after it has been scrubbed.
+        os.environ.setdefault("TFFS_TEST_SETTINGS", json.dumps(cloud_settings()))
     for name in list(os.environ):
         if name.lower().endswith("_proxy") and not name.lower().startswith("no_"):
             os.environ.setdefault("NO_PROXY", "127.0.0.1,localhost")
@@ -40,6 +49,16 @@ def pytest_configure(config):
 def fresh_filesystems():
     """Shared filesystems remember their endpoint, which differs from test to test."""
     registry.forget_filesystems()
+
+
+@pytest.fixture
+def real_bucket(monkeypatch):
+    """The URL in TFFS_TEST_BUCKET, with the user's own credentials and endpoints restored."""
+    for name in cloud_settings():
+        monkeypatch.delenv(name)
+    for name, value in json.loads(os.environ["TFFS_TEST_SETTINGS"]).items():
+        monkeypatch.setenv(name, value)
+    return os.environ["TFFS_TEST_BUCKET"]
 
 
 @pytest.fixture
