@@ -2,6 +2,8 @@
 
 import dataclasses
 import os
+import re
+import subprocess
 import sys
 
 import pytest
@@ -274,3 +276,19 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(errors.FailedPreconditionError, match=r"pip install 'tffs-io\[dask\] @"):
         tffs.sync("gs://b/src", "gs://b/dst", scheduler=f"127.0.0.1:{servers.free_port()}")
+
+
+@pytest.mark.parametrize("words", [["cp", "-r"], ["rsync", "-r"]], ids=["cp", "rsync"])
+def test_the_command_ends_as_a_local_run_does(cluster, gcs, words):
+    seed(gcs, "src")
+    gcs.inject(Fault(403, method="POST", match="part-000000100"))
+
+    def run(*more):
+        command = [sys.executable, "-m", "tffs", *words, "gs://b/src", *more]
+        done = subprocess.run(command, capture_output=True, text=True)
+        return done.returncode, re.sub(r"in [0-9.]+ s|here|dst", "", done.stderr)
+
+    there = run("gs://b/dst", "--scheduler", cluster.address)
+    assert there == run("gs://b/here")
+    assert there[0] == 1
+    assert len(below(gcs, "dst")) == len(NAMES) - 1
