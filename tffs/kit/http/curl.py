@@ -18,6 +18,7 @@ from tffs.plugin import Bytes
 
 _SMALL_BODY = 128 << 10
 _SLOW_SECONDS = 300
+_HEADER = re.compile(r"\n([^:]+):[ \t]*([^\r\n]*)")
 _BAD_HEADER = re.compile(r"[\r\n\0]")
 _TLS_FAILURES = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BADFILE)
 _BAD_URLS = (pycurl.E_URL_MALFORMAT, pycurl.E_UNSUPPORTED_PROTOCOL)
@@ -124,15 +125,8 @@ class Exchange:
             await self.done
         except pycurl.error as error:
             raise _translate(error, self._request) from None
-        headers: dict[str, str] = {}
-        # A proxy's reply, or an interim one, may come before the final one.
-        head = b"".join(self._head).rstrip().rpartition(b"\r\n\r\n")[2]
-        for line in head.decode("utf-8", "replace").split("\r\n")[1:]:
-            name, _, value = line.partition(":")
-            name, value = name.lower(), value.strip()
-            headers[name] = f"{headers[name]},{value}" if name in headers else value
         status = self._curl.getinfo(pycurl.RESPONSE_CODE)
-        return Response(status, headers, Chunks(self._pieces.copy()))
+        return Response(status, _parse_headers(self._head), Chunks(self._pieces.copy()))
 
     def finish(self) -> None:
         """Give the handle up, stopping the exchange if it is still running."""
@@ -145,6 +139,19 @@ class Exchange:
         self.done.exception()  # A losing hedge's error is of no interest.
         self._pieces.clear()
         self._recycle(self._curl)
+
+
+def _parse_headers(lines: list[bytes]) -> dict[str, str]:
+    # A proxy's reply, or an interim one, may come before the final one.
+    head = b"".join(lines).rstrip().rpartition(b"\r\n\r\n")[2].decode("utf-8", "replace")
+    fields = _HEADER.findall(head)
+    headers = {name.lower(): value for name, value in fields}
+    if len(headers) < len(fields):
+        headers.clear()
+        for name, value in fields:
+            name = name.lower()
+            headers[name] = f"{headers[name]},{value}" if name in headers else value
+    return headers
 
 
 def _header_lines(request: Request) -> list[bytes]:
