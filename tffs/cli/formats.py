@@ -18,8 +18,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def version_id(stat: Stat) -> str | None:
+    """What selects this version of an object. On S3 that is not the ETag in `Stat.version`."""
+    return (stat.details or {}).get("versionId") or stat.version
+
+
 def versioned(url: str, stat: Stat) -> str:
-    return f"{url}#{stat.version}" if stat.version and not stat.is_directory else url
+    return f"{url}#{version}" if (version := version_id(stat)) and not stat.is_directory else url
 
 
 def created(stat: Stat) -> str:
@@ -48,7 +53,7 @@ def _crc32c(stat: Stat) -> str | None:
 
 def description(url: str, stat: Stat) -> Iterator[str]:
     """The lines of `stat` and `ls -L`. What the store does not have is left out."""
-    detail = (stat.details or {}).get
+    detail, metadata = (stat.details or {}).get, stat.metadata or {}
     fields = {
         "Creation time": detail("timeCreated") and _http_time(created(stat)),
         "Update time": stat.mtime_ns and _http_time(_iso_time(stat.mtime_ns)),
@@ -61,18 +66,18 @@ def description(url: str, stat: Stat) -> Iterator[str]:
         "Content-Length": str(stat.size),
         "Content-Type": stat.content_type,
         "Component-Count": detail("componentCount"),
-        "Metadata": stat.metadata,
+        "Metadata": metadata,
         "Hash (crc32c)": _crc32c(stat),
         "Hash (md5)": detail("md5Hash"),
         "ETag": detail("etag"),
-        "Generation" if detail("generation") else "Version": stat.version,
+        "Generation" if detail("generation") else "Version": version_id(stat),
         "Metageneration": detail("metageneration"),
     }
     yield f"{url}:"
     for label, value in fields.items():
         if label == "Metadata" and value:
             yield "    Metadata:"
-            yield from (f"        {key + ':':<19} {text}" for key, text in value.items())
+            yield from (f"        {key + ':':<19} {text}" for key, text in metadata.items())
         elif value:
             yield f"    {label + ':':<23} {value}"
 
@@ -83,7 +88,7 @@ def record(url: str, stat: Stat) -> dict[str, Any]:
         return {"url": url, "size": stat.size, "type": "directory"}
     known = {
         "updated": _iso_time(stat.mtime_ns) if stat.mtime_ns else None,
-        "version": stat.version,
+        "version": version_id(stat),
         "crc32c": _crc32c(stat),
         "md5": (stat.details or {}).get("md5Hash"),
         "content_type": stat.content_type,

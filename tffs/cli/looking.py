@@ -6,8 +6,13 @@ from collections.abc import Iterator
 from tffs import errors
 from tffs.cli import versions
 from tffs.cli.session import Session, is_wild, no_match
+from tffs.dispatch import Filesystem
 from tffs.matching import Match
 from tffs.plugin import DIRECTORY, Detail, urls
+
+
+def is_bucket(fs: Filesystem, folder: str) -> bool:
+    return fs.plugin.flat_keys and "/" not in urls.bare(urls.split(folder)[1])
 
 
 def look_up(session: Session, path: str, detail: Detail, all_versions: bool) -> Iterator[Match]:

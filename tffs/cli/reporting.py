@@ -6,8 +6,9 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from tffs import errors
 from tffs.cli.formats import counted, human_size
-from tffs.cli.session import Session
+from tffs.cli.session import Session, no_match
 from tffs.transfer import Action, Observer, Rules, Step, Summary
 
 if TYPE_CHECKING:
@@ -23,19 +24,25 @@ class Reporter(Observer):
 
     def __init__(self, session: Session, rules: Rules, verb: str, verbose: bool) -> None:
         self._session, self._dry_run, self._verb = session, rules.dry_run, verb
-        self._lists_steps = verbose or rules.dry_run
+        self._kept = "already there" if rules.existing == "skip" else "unchanged"
+        self.lists_steps = verbose or rules.dry_run
         self._began = time.monotonic()
         self._wants_bar = sys.stderr.isatty() and not session.quiet
         self._bar: ProgressBar | None = None
         self._summary = Summary()
+        self._recursive = rules.recursive
+        self._omitted: list[str] = []
 
     def finished(self, step: Step) -> None:
         action = step.action
-        if action is Action.FAIL:
+        if action is Action.FAIL and self._is_unasked_folder(step):
+            self._omitted.append(step.source or step.target)
+            self._session.note(f"Skipping {self._omitted[-1]}: omitting a folder; did you mean -r?")
+        elif action is Action.FAIL:
             self._session.fail(step.error)
         elif action is Action.SKIP:
             self._session.note(f"Skipping {step.source}: {step.reason}")
-        elif not self._lists_steps:
+        elif not self.lists_steps:
             return
         elif action is Action.COPY or action is Action.RENAME:
             self._list(self._verb, f"{step.source} to {step.target}")
@@ -57,10 +64,16 @@ class Reporter(Observer):
         if self._bar:
             self._bar.hide()
 
+    def require_a_file(self) -> None:
+        """Without -r a folder gets only a notice, unless there was nothing but folders."""
+        summary = self._summary
+        if self._omitted and not (summary.copied or summary.deleted or summary.unchanged):
+            raise no_match(self._omitted[0])
+
     def closing_line(self) -> str:
         summary = self._summary
         parts = [f"{self._said(self._verb)} {counted(summary.deleted, 'file')}"]
-        others = {"unchanged": summary.unchanged, "skipped": summary.skipped}
+        others = {self._kept: summary.unchanged, "skipped": summary.skipped + len(self._omitted)}
         if self._verb != "remove":
             files, size = counted(summary.copied, "file"), human_size(summary.bytes)
             parts = [f"{self._said(self._verb)} {files} ({size})"]
@@ -69,6 +82,11 @@ class Reporter(Observer):
             parts[0] += f" in {time.monotonic() - self._began:.1f} s"
         others["failed"] = self._session.failures
         return ", ".join(parts + [f"{n:,} {what}" for what, n in others.items() if n]) + "."
+
+    def _is_unasked_folder(self, step: Step) -> bool:
+        # A file whose target is a folder fails with the same error, but its step has a file's Stat.
+        refused = isinstance(step.error, errors.IsDirectoryError)
+        return refused and step.stat.is_directory and not self._recursive
 
     def _said(self, verb: str) -> str:
         return f"Would {verb}" if self._dry_run else _PAST[verb]
@@ -86,6 +104,7 @@ def reporting(session: Session, rules: Rules, verb: str, verbose: bool) -> Itera
     try:
         with session.attempt():
             yield reporter
+            reporter.require_a_file()
     except KeyboardInterrupt:
         session.note(f"Interrupted. {reporter.closing_line()}")
         raise

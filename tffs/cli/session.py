@@ -14,7 +14,8 @@ from tffs.dispatch import Filesystem, registry
 from tffs.matching import Match
 from tffs.plugin import Detail, urls
 
-_VERSIONED = re.compile(r"(.+://.+/.+)#([0-9]+)", re.DOTALL)
+# A GCS generation, or an S3 version id.
+_VERSIONED = re.compile(r"(.+://.+/.+)#([0-9]+|null|[A-Za-z0-9._+-]{32,})", re.DOTALL)
 
 
 class Resolver:
@@ -50,6 +51,11 @@ class Session:
             self._options.setdefault(scheme, {}).update(given)
         if self._options:
             self.resolve = Resolver(self._options)
+
+    @property
+    def is_configured(self) -> bool:
+        """Whether any plugin was given options."""
+        return bool(self._options)
 
     def note(self, message: str) -> None:
         if not self.quiet:
@@ -90,7 +96,26 @@ class Session:
         if not found:
             raise no_match(pattern)
 
-    def split_version(self, url: str) -> tuple[str, dict[str, str]]:
+    def file_urls(self, path: str) -> Iterator[str]:
+        """The files that a path stands for. One without wildcards costs no request."""
+        return (url for url, _ in self.files(path, "kinds")) if is_wild(path) else iter([path])
+
+    def described(self, path: str) -> Iterator[Match]:
+        """The file, version or wildcard's files that `path` names, with all that is known."""
+        if is_wild(path):
+            return self.files(path, "full")
+        url, version = self.split_version(path)
+        try:
+            stat = self.resolve(url).stat(url, **version)
+        except errors.NotFoundError as error:
+            raise no_match(path) from error
+        if stat.is_directory and not stat.version:
+            raise errors.IsDirectoryError(
+                f"{path} is a folder; for its files, use '{urls.as_folder(path)}*'"
+            )
+        return iter([(path, stat)])
+
+    def split_version(self, url: str) -> tuple[str, dict[str, Any]]:
         """`URL#GENERATION` as a URL and options, unless an object has that very name."""
         if parts := _VERSIONED.fullmatch(url):
             fs = self.resolve(url)

@@ -9,7 +9,7 @@ import click
 from tffs.cli import settings
 from tffs.cli.parameters import byte_rate, flag, key_values, together
 from tffs.cli.session import Session, is_wild
-from tffs.plugin import Detail
+from tffs.plugin import Detail, urls
 from tffs.transfer import Rules
 from tffs.transfer.planning import Source
 
@@ -49,7 +49,7 @@ copying_options = together(
 )
 
 
-def rules(session: Session, flags: dict[str, Any], **decided: Any) -> Rules:
+def rules(session: Session, target: str, flags: dict[str, Any], **decided: Any) -> Rules:
     """The rules that a command's flags stand for. A flag that is no rule is a write option."""
     named = {name: value for name, value in flags.items() if name in _RULES}
     own = {name: value for name, value in flags.items() if value and name not in _RULES}
@@ -58,6 +58,9 @@ def rules(session: Session, flags: dict[str, Any], **decided: Any) -> Rules:
         options["metadata"] = session.write_options.get("metadata", {}) | own["metadata"]
     if options.get("storage_class"):
         options["storage_class"] = options["storage_class"].upper()
+    if options and urls.split(target)[0] == urls.PLAIN:
+        names = ", ".join(options).replace("_", " ")
+        raise click.UsageError(f"{target} is local, and only objects can be given: {names}")
     return Rules(options=options, **named, **decided)
 
 

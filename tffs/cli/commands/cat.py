@@ -30,14 +30,4 @@ def cat_command(session: Session, urls: tuple[str, ...], headed: bool, span: sli
     """
     if span and piping.STREAM in urls:
         raise click.UsageError("-r does not apply to standard input")
-    first = True
-    for path in urls:
-        with session.attempt():
-            for url in piping.file_urls(session, path):
-                if headed:
-                    if not first:
-                        session.out.line()
-                    session.out.line(f"==> {url} <==")
-                first = False
-                with session.attempt():
-                    piping.print_file(session, url, span or piping.WHOLE)
+    piping.print_files(session, urls, span or piping.WHOLE, headed=headed)

@@ -1,7 +1,7 @@
 """`tffs cp` and `tffs mv`."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -11,7 +11,7 @@ from tffs.cli import piping, transfers
 from tffs.cli.parameters import always_on, flag, together, url_argument
 from tffs.cli.pathlists import given_paths
 from tffs.cli.reporting import Reporter, reporting
-from tffs.cli.session import Session, no_match, with_session
+from tffs.cli.session import Session, with_session
 from tffs.plugin import urls
 from tffs.transfer import Action, Planner, Rules, Runner, Step, Summary, naming
 from tffs.transfer.planning import Source
@@ -62,7 +62,8 @@ def mv_command(session: Session, /, **arguments: Any) -> None:
       tffs mv gs://bucket/draft.txt gs://bucket/final.txt
       tffs mv results gs://bucket/runs/
     """
-    _transfer(session, move=True, **arguments | {"recursive": True})
+    arguments["recursive"] = True
+    _transfer(session, move=True, **arguments)
 
 
 def _transfer(
@@ -75,13 +76,13 @@ def _transfer(
     scheduler: str | None = None,
     **flags: Any,
 ) -> None:
-    rules = transfers.rules(session, flags, existing="skip" if no_clobber else "replace")
     named, target = paths[:-1], paths[-1]
+    rules = transfers.rules(session, target, flags, existing="skip" if no_clobber else "replace")
     given = given_paths(named, from_stdin)
     if piping.STREAM in paths:
         _check_streaming(rules, scheduler, several=len(named) > 1 and piping.STREAM in named)
     if target == piping.STREAM:
-        _print_all(session, given)
+        piping.print_files(session, given, rate=rules.bandwidth_limit)
         return
     if from_stdin or len(named) > 1:
         target = urls.as_folder(target)
@@ -90,22 +91,25 @@ def _transfer(
             _copy_stream(session, rules, reporter, piping.STREAM, target)
         elif len(named) == 1 and not rules.move and session.split_version(named[0])[1]:
             _copy_version(session, rules, reporter, named[0], target)
-        elif scheduler:
-            from tffs import cluster
-
-            cluster.copy(
-                scheduler,
-                session.resolve,
-                rules,
-                reporter,
-                _sources(session, given, target),
-                target,
-            )
         else:
-            plan = Planner(session.resolve, rules).copy(_sources(session, given, target), target)
-            Runner(session.resolve, rules, reporter).run(
-                plan if rules.recursive else _omitting_folders(plan)
-            )
+            _copy_files(session, rules, reporter, given, target, scheduler)
+
+
+def _copy_files(
+    session: Session,
+    rules: Rules,
+    reporter: Reporter,
+    paths: Iterable[str],
+    target: str,
+    scheduler: str | None,
+) -> None:
+    resolve, sources = session.resolve, _sources(session, paths, target)
+    if scheduler:
+        from tffs.cluster import copy
+
+        copy(scheduler, resolve, rules, reporter, sources, target, every_step=reporter.lists_steps)
+    else:
+        Runner(resolve, rules, reporter).run(Planner(resolve, rules).copy(sources, target))
 
 
 def _sources(session: Session, paths: Iterable[str], target: str) -> Iterable[Source]:
@@ -113,20 +117,6 @@ def _sources(session: Session, paths: Iterable[str], target: str) -> Iterable[So
     found = transfers.sources(session, paths, "full" if keeps_metadata else "sizes")
     first = list(itertools.islice(found, _CHECKED_FIRST))
     return first if len(first) < _CHECKED_FIRST else itertools.chain(first, found)
-
-
-def _omitting_folders(plan: Iterable[Step]) -> Iterator[Step]:
-    """Without -r a folder gets only a notice, unless there was nothing else to copy."""
-    omitted, others = None, False
-    for step in plan:
-        if isinstance(step.error, errors.IsDirectoryError):
-            omitted = step.source
-            yield step._replace(error=None).skipped("omitting a folder; did you mean cp -r?")
-        else:
-            others = True
-            yield step
-    if omitted and not others:
-        yield Step(Action.FAIL, error=no_match(omitted))
 
 
 def _check_streaming(rules: Rules, scheduler: str | None, several: bool) -> None:
@@ -137,19 +127,11 @@ def _check_streaming(rules: Rules, scheduler: str | None, several: bool) -> None
     unfit = {
         "-r": rules.recursive,
         "--dry-run": rules.dry_run,
-        "--bandwidth-limit": rules.bandwidth_limit,
         "--scheduler": scheduler,
     }
     for name, given in unfit.items():
         if given:
             raise click.UsageError(f"{name} does not apply to a copy from or to `-`")
-
-
-def _print_all(session: Session, paths: Iterable[str]) -> None:
-    for path in paths:
-        with session.attempt():
-            for url in piping.file_urls(session, path):
-                piping.print_file(session, url)
 
 
 def _copy_version(
@@ -181,7 +163,7 @@ def _copy_stream(
     try:
         if not rules.dry_run:
             with fs.open_writer(target, hints=hints or {}, **options) as writer:
-                for block in piping.blocks(session, source):
+                for block in piping.paced(piping.blocks(session, source), rules.bandwidth_limit):
                     writer.append(block)
                     summary.bytes = summary.planned_bytes = summary.bytes + len(block)
                     reporter.progressed(summary)

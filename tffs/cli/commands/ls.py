@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import click
 
 from tffs.cli import formats
-from tffs.cli.looking import look_up
+from tffs.cli.looking import is_bucket, look_up
 from tffs.cli.parameters import flag, url_argument
 from tffs.cli.session import Session, with_session
 from tffs.plugin import Detail, Entry, Query, Stat, urls
@@ -100,8 +100,7 @@ class _Listing:
 
     def _show_tree(self, root: str) -> None:
         """From one flat listing. Each page is grouped by folder, as gsutil groups its own."""
-        is_bucket = self.session.resolve(root).plugin.flat_keys and root.count("/") == 3
-        current = "" if is_bucket else None
+        current = "" if is_bucket(self.session.resolve(root), root) else None
         for page in self._pages(root):
             for name, stat in sorted(page, key=lambda entry: entry[0].split("/")[:-1]):
                 folder = name[: name.rfind("/") + 1]

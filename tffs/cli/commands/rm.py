@@ -1,15 +1,16 @@
 """`tffs rm`."""
 
-import os
 from collections.abc import Iterable, Iterator
 
 import click
 
 from tffs.cli import transfers, versions
+from tffs.cli.formats import version_id
+from tffs.cli.looking import is_bucket
 from tffs.cli.parameters import always_on, flag, url_argument
 from tffs.cli.pathlists import given_paths
 from tffs.cli.reporting import Reporter, reporting
-from tffs.cli.session import Session, no_match, with_session
+from tffs.cli.session import Session, is_wild, no_match, with_session
 from tffs.dispatch.parallel import map_blocking
 from tffs.kit.pool import Pool
 from tffs.plugin import Stat, urls
@@ -45,7 +46,7 @@ def rm_command(
       tffs rm --dry-run 'gs://bucket/**.bak'
     """
     rules = Rules(recursive=recursive, dry_run=dry_run)
-    given = _except_the_root(session, given_paths(paths, from_stdin))
+    given = _vetted(session, given_paths(paths, from_stdin), recursive)
     with reporting(session, rules, "remove", verbose) as reporter:
         runner = Runner(session.resolve, rules, reporter)
         past: list[tuple[str, str]] = []
@@ -58,13 +59,16 @@ def rm_command(
         _remove_versions(session, rules, reporter, runner.summary, past)
 
 
-def _except_the_root(session: Session, paths: Iterable[str]) -> Iterator[str]:
-    """`rm -r "$UNSET/"` must not empty the disk."""
+def _vetted(session: Session, paths: Iterable[str], recursive: bool) -> Iterator[str]:
     for path in paths:
         scheme, rest = urls.split(path)
-        if scheme == urls.PLAIN and rest.endswith(("/", ".")) and os.path.realpath(rest) == "/":
-            session.fail(f"{path} is the root of the disk, which is never removed")
-        else:
+        # As in rm(1): `rm -r "$UNSET/"` must not empty the disk.
+        if scheme == urls.PLAIN and rest.rstrip("/").rpartition("/")[2] in ("", ".", ".."):
+            session.fail(f"{path}: the root, `.` and `..` are never removed; name the folder")
+            continue
+        with session.attempt():
+            if recursive and is_bucket(session.resolve(path), path) and not is_wild(path):
+                session.note(f"The bucket {path} itself stays; `tffs rb` removes it.")
             yield path
 
 
@@ -88,9 +92,9 @@ def _every_version(
         with session.attempt():
             found = False
             for url, stat in versions.matching(session.resolve(path), path, below=recursive):
-                if stat.version:
+                if version := version_id(stat):
                     found = True
-                    yield url, stat.version
+                    yield url, version
             if not found:
                 raise no_match(path)
 

@@ -69,6 +69,7 @@ def rsync_command(
     listed = (pattern for text in lists for pattern in _SEPARATING_COMMA.split(text))
     rules = transfers.rules(
         session,
+        target,
         flags,
         exclude=_any_of([*patterns, *listed]),
         existing="skip" if no_clobber else "replace",
@@ -76,9 +77,10 @@ def rsync_command(
     )
     with reporting(session, rules, "copy", verbose) as reporter:
         if scheduler:
-            from tffs import cluster
+            from tffs.cluster import sync
 
-            cluster.sync(scheduler, session.resolve, rules, reporter, source, target)
+            every_step = reporter.lists_steps
+            sync(scheduler, session.resolve, rules, reporter, source, target, every_step=every_step)
         else:
             plan = Planner(session.resolve, rules).sync(source, target)
             Runner(session.resolve, rules, reporter).run(plan)
