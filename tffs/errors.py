@@ -19,7 +19,13 @@ class OpError(OSError):
     transient = False
     """Whether the same request may succeed if it is sent again."""
 
-    def __init__(self, message: str) -> None:
+    node_def = op = None
+
+    def __init__(
+        self, *args: object, node_def: object = None, op: object = None, message: str = ""
+    ) -> None:
+        """Takes the message alone, or TensorFlow's `(node_def, op, message)`."""
+        message = message or str(args[2 if len(args) > 2 else 0] if args else "")
         super().__init__(message)
         self.message = message
         self.errno = self.default_errno

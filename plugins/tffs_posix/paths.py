@@ -1,5 +1,6 @@
 """Operations on names: stat, listing, folders, delete and rename."""
 
+import contextlib
 import errno
 import os
 import stat as modes
@@ -130,13 +131,25 @@ def _are_hard_links(source: str, target: str) -> bool:
 
 def rename_exclusively(source: str, target: str) -> None:
     """Rename, unless `target` exists."""
+    is_folder = modes.S_ISDIR(os.lstat(source).st_mode)
+    if not is_folder and _linked(source, target):
+        os.unlink(source)
+        return
+    # Without a link to claim the name and fill it at once, claim it first.
+    os.mkdir(target) if is_folder else open(target, "xb").close()
+    try:
+        os.replace(source, target)
+    except OSError:
+        with contextlib.suppress(OSError):
+            os.rmdir(target) if is_folder else os.unlink(target)
+        raise
+
+
+def _linked(source: str, target: str) -> bool:
     try:
         os.link(source, target, follow_symlinks=False)
     except OSError as error:
         if error.errno not in _NO_HARD_LINKS:
             raise
-        # A folder, or a filesystem without links: claim the name first, then fill it.
-        os.mkdir(target) if os.path.isdir(source) else open(target, "xb").close()
-        os.replace(source, target)
-    else:
-        os.unlink(source)
+        return False
+    return True
