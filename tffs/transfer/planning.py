@@ -155,7 +155,7 @@ class Planner:
             return step.skipped("a link")
         if source_fs.real_name(source) == target_fs.real_name(target):
             return step.failed(
-                errors.InvalidArgumentError(f"{source} and {target} are the same file")
+                errors.FailedPreconditionError(f"{source} and {target} are the same file")
             )
         return step
 
