@@ -1,5 +1,7 @@
 """Which plugin serves which scheme. Installed plugins are loaded when their scheme is used."""
 
+import functools
+import sys
 import threading
 import warnings
 from collections.abc import Callable
@@ -131,12 +133,19 @@ def _check(plugin: Plugin) -> None:
 
 
 def _installed() -> "dict[str, EntryPoint]":
+    return _scan(tuple(sys.path))
+
+
+@functools.lru_cache(1)
+def _scan(search_path: tuple[str, ...]) -> "dict[str, EntryPoint]":
     from importlib.metadata import entry_points
 
     return {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
 
 
 def _load(scheme: str) -> Registration:
+    if scheme not in _installed():
+        _scan.cache_clear()  # It may have been installed since, as from a notebook.
     point = _installed().get(scheme)
     if point is None:
         raise errors.UnimplementedError(

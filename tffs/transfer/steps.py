@@ -2,6 +2,7 @@
 
 import enum
 import re
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -118,6 +119,13 @@ class Summary:
         elif step.error is not None:
             self.failed += 1
             self.failures += [step.error][: _KEPT_REPORTS - len(self.failures)]
+
+    def warn_of_skips(self, stacklevel: int) -> None:
+        """For an interface that has no other way to say what was left out."""
+        if self.skips:
+            first = self.skips[0]
+            said = f"{self.skipped} skipped, such as {first.source}: {first.reason}"
+            warnings.warn(said, stacklevel=stacklevel + 1)
 
     def raise_failures(self) -> None:
         if self.failed:
