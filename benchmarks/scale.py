@@ -118,11 +118,12 @@ def on_cluster(gcs, dask, words, method, amount, unit):
     before = dask.cpu_seconds()
     with Relay(dask.address) as relay:
         run = tffs(*words, "--scheduler", relay.address)
-    workers, scheduler = (now - then for now, then in zip(dask.cpu_seconds(), before, strict=True))
-    shares, stats = dask.requests_by_worker(method), gcs.stats()
+    scheduler, *each = (now - then for now, then in zip(dask.cpu_seconds(), before, strict=True))
+    workers, requests, stats = sum(each), dask.requests_by_worker(method), gcs.stats()
     traffic = stats.bytes_in + stats.bytes_out
     return (
-        f"the busiest worker made {max(shares) * WORKERS / sum(shares):.2f}x its share\n"
+        f"the busiest worker had {max(each) * WORKERS / workers:.2f}x its share of cpu, "
+        f"and {max(requests) * WORKERS / sum(requests):.2f}x of {method} requests\n"
         f"  workers    cpu {workers:.1f} s, or {workers / amount:.3f} s per {unit}; "
         f"{stats.requests:,} requests, {traffic:,} bytes\n"
         f"  scheduler  cpu {scheduler:.1f} s\n"

@@ -71,9 +71,9 @@ class Cluster:
         return list(counts.values())
 
     def cpu_seconds(self):
-        """Of the workers together, and of the scheduler."""
-        workers = sum(self.client.run(time.process_time).values())
-        return workers, self.client.run_on_scheduler(time.process_time)
+        """Of the scheduler, and then of each worker."""
+        workers = [seconds for _, seconds in sorted(self.client.run(time.process_time).items())]
+        return [self.client.run_on_scheduler(time.process_time), *workers]
 
     def _start(self, role, *flags):
         command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *_LOOPBACK, *flags]

@@ -186,6 +186,14 @@ def test_one_failed_range_holds_back_every_delete(cluster, gcs):
     assert isinstance(summary.failures[0], errors.PermissionDeniedError)
 
 
+def test_workers_without_credentials_stop_the_whole_run(cluster, gcs):
+    seed(gcs, "src", skewed_names(4000))
+    gcs.inject(Fault(401, method="POST"))
+    summary = mirror(cluster)
+    assert 0 < summary.failed < 400
+    assert not summary.planned_all
+
+
 @pytest.mark.parametrize("markers", [[], [""], [f"{n}/" for n in range(200)]])
 def test_a_bucket_source_without_files_deletes_nothing(cluster, gcs, markers):
     seed(gcs, "src", markers, size=0)
@@ -292,3 +300,28 @@ def test_the_command_ends_as_a_local_run_does(cluster, gcs, words):
     assert there == run("gs://b/here")
     assert there[0] == 1
     assert len(below(gcs, "dst")) == len(NAMES) - 1
+
+
+def test_a_scheduler_that_dies_fails_the_run_and_deletes_nothing(gcs):
+    import dask
+
+    seed(gcs, "src")
+    seed(gcs, "dst", ["extra"])
+    gcs.inject(Fault("stall-headers", method="POST"))
+    with dask.config.set({"distributed.comm.timeouts.connect": "1s"}), Cluster(1, {}) as doomed:
+
+        def kill(summary):
+            if gcs.stats().faults:
+                doomed.scheduler.kill()
+
+        with pytest.raises(errors.UnavailableError, match=doomed.address):
+            tffs.sync(
+                "gs://b/src", "gs://b/dst", delete=True, scheduler=doomed.address, progress=kill
+            )
+    assert "extra" in below(gcs, "dst")
+
+
+@pytest.mark.parametrize("address", ["", "127.0.0.1:port", "mail://127.0.0.1:1"])
+def test_a_malformed_address_is_refused(address):
+    with pytest.raises(errors.InvalidArgumentError, match="address"):
+        tffs.sync("gs://b/src", "gs://b/dst", scheduler=address)

@@ -26,18 +26,8 @@ class Connection:
 
     def __init__(self, address: str) -> None:
         self._address = address
-        distributed = _distributed()
-        if not address:  # Dask would start a cluster of its own.
-            raise errors.InvalidArgumentError("the scheduler's address is empty")
-        try:
-            with self._reaching():
-                self._client = distributed.Client(
-                    address, name="tffs", set_as_default=False, direct_to_workers=False
-                )
-        except ValueError as error:
-            raise errors.InvalidArgumentError(
-                f"{address!r} is not a scheduler's address, such as tcp://host:8786: {error}"
-            ) from error
+        with self._reaching():
+            self._client = _connect(address)
         self._futures: dict[str, Any] = {}
         self._progress: dict[str, Sequence[int]] = {}
         self._ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -124,10 +114,31 @@ class Connection:
     def _reaching(self) -> Iterator[None]:
         try:
             yield
+        except errors.OpError:
+            raise
         except (OSError, RuntimeError) as error:
             raise errors.UnavailableError(
                 f"cannot reach the Dask scheduler at {self._address}: {error}"
             ) from error
+
+
+def _connect(address: str) -> Any:
+    kind = _distributed().Client
+    if not address:  # Dask would start a cluster of its own.
+        raise errors.InvalidArgumentError("the scheduler's address is empty")
+    client = kind.__new__(kind)
+    try:
+        client.__init__(address, name="tffs", set_as_default=False, direct_to_workers=False)
+    except BaseException as error:
+        # Left to the garbage collector, a half-made client can deadlock the next one's start.
+        with contextlib.suppress(AttributeError):
+            client.close()
+        if isinstance(error, ValueError):
+            raise errors.InvalidArgumentError(
+                f"{address!r} is not a scheduler's address, such as tcp://host:8786: {error}"
+            ) from error
+        raise
+    return client
 
 
 def _on_worker(work: Callable[[Publish], T]) -> T:

@@ -95,13 +95,14 @@ class Coordinator:
             problem = f"{task}: the cluster could not finish it: {outcome!r}"
             self._finish(Step(Action.FAIL, str(task), error=errors.AbortedError(problem)))
             return
-        _add(self._summary, [outcome.counts])
+        _add(self._summary, outcome.counts, in_place_of=task.estimate())
         self._weight += outcome.weight
         for step in outcome.steps:
             self._finish(step)
             # A failure of no path in particular is a runner's verdict that going on is hopeless.
             self._given_up |= step.action is Action.FAIL and not (step.source or step.target)
         for found in outcome.found:
+            _add(self._summary, found.estimate(), in_place_of=Counts())
             if isinstance(found, DeleteExtras):
                 self._deletes.append(found)
             else:
@@ -117,12 +118,12 @@ class Coordinator:
         searching = (not isinstance(t, CopyRange | DeleteExtras) for t in self._running.values())
         planned_all = not (self._named or self._surveys or any(searching))
         summary = dataclasses.replace(self._summary, planned_all=planned_all)
-        _add(summary, [task.estimate() for task in self._ranges])
-        running = self._running.items()
-        _add(summary, [self._cluster.progress(key) or task.estimate() for key, task in running])
+        for key, task in self._running.items():
+            if latest := self._cluster.progress(key):
+                _add(summary, Counts(*latest), in_place_of=task.estimate())
         return summary
 
 
-def _add(summary: Summary, counts: Iterable[Iterable[int]]) -> None:
-    for name, column in zip(Counts._fields, zip(*counts, strict=True), strict=False):
-        setattr(summary, name, getattr(summary, name) + sum(column))
+def _add(summary: Summary, counts: Counts, in_place_of: Counts) -> None:
+    for name, new, old in zip(Counts._fields, counts, in_place_of, strict=True):
+        setattr(summary, name, getattr(summary, name) + new - old)

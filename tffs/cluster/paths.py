@@ -77,12 +77,17 @@ class Paths:
     def _leave_a_mark(self, fs: Filesystem, folder: str, named: str) -> None:
         """Machines made from one image have folders that look alike, so a look is not enough."""
         mark = urls.as_folder(folder) + temporary_name()
-        with fs.open_writer(mark) as writer:
-            # While it is open, no other transfer takes it for a dead writer's and removes it.
-            writer.sync() if writer.can_sync else writer.close()
-            try:
+        try:
+            with fs.open_writer(mark) as writer:
+                # While it is open, no other transfer takes it for a dead writer's and removes it.
+                writer.sync() if writer.can_sync else writer.close()
                 answers = self._cluster.vet(partial(_find, mark))
-            finally:
+        except errors.PermissionDeniedError as error:
+            raise errors.PermissionDeniedError(
+                f"{named}: cannot write in {folder}, to check that the workers see the same folder"
+            ) from error
+        finally:
+            if fs.exists(mark):
                 fs.delete_file(mark)
         _require(named, answers, lambda seen: seen is not None)
 
