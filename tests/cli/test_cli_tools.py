@@ -68,9 +68,10 @@ def test_emulator_without_its_extra_gives_the_install_command(process, tmp_path,
 
 def test_checkpoint_lists_names_types_and_shapes(cli, gcs):
     cli("cp", "-r", str(CHECKPOINTS / "types"), "gs://b")
-    lines = cli("checkpoint", "gs://b/types/ckpt").lines
-    print(lines)
-    assert 0
+    rows = [line.split(maxsplit=2) for line in cli("checkpoint", "gs://b/types/ckpt").lines]
+    assert rows[0] == ["bfloat16", "bfloat16", "[2, 3]"]
+    assert ["empty", "float32", "[0, 3]"] in rows
+    assert "string" in [kind for _, kind, _ in rows]
 
 
 def test_checkpoint_names_a_prefix_that_has_none(cli):

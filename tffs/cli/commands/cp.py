@@ -104,7 +104,7 @@ def _copy_files(
     scheduler: str | None,
 ) -> None:
     resolve, sources = session.resolve, _sources(session, paths, target)
-    if scheduler:
+    if scheduler is not None:
         from tffs.cluster import copy
 
         copy(scheduler, resolve, rules, reporter, sources, target, every_step=reporter.lists_steps)

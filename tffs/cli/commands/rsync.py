@@ -76,7 +76,7 @@ def rsync_command(
         keep_mtime=True,
     )
     with reporting(session, rules, "copy", verbose) as reporter:
-        if scheduler:
+        if scheduler is not None:
             from tffs.cluster import sync
 
             every_step = reporter.lists_steps
