@@ -1,7 +1,6 @@
 """Running a transfer for a Python caller: here or on a cluster, with failures raised."""
 
 import re
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -78,8 +77,5 @@ def pattern(exclude: str | None) -> re.Pattern[str] | None:
 
 def _concluded(summary: Summary) -> Summary:
     summary.raise_failures()
-    if summary.skips:
-        first = summary.skips[0]
-        said = f"{summary.skipped} skipped, such as {first.source}: {first.reason}"
-        warnings.warn(said, stacklevel=4)  # the line that called the client
+    summary.warn_of_skips(stacklevel=4)  # the line that called the client
     return summary

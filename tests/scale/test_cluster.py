@@ -226,6 +226,15 @@ def test_what_the_target_has_below_a_source_link_is_kept(cluster, gcs, tmp_path)
     assert (summary.copied, summary.skipped, summary.deleted) == (1, 1, 0)
 
 
+@pytest.mark.parametrize("there", [False, True])
+def test_a_skip_warns_at_the_callers_line(cluster, tmp_path, there):
+    write(tmp_path, ["src/file"])
+    (tmp_path / "src/link").symlink_to(tmp_path)
+    with pytest.warns(UserWarning, match="a link to a folder") as heard:
+        tffs.sync(tmp_path / "src", "gs://b/dst", scheduler=cluster.address if there else None)
+    assert heard[0].filename == __file__
+
+
 def test_a_dry_run_tells_every_step_and_changes_nothing(cluster, gcs):
     seed(gcs, "src")
     seed(gcs, "dst", ["extra"])

@@ -19,6 +19,7 @@ from tffs.cluster.tasks import (
     perform,
 )
 from tffs.transfer import Action, Observer, Rules, Step, Summary
+from tffs.transfer.running import _HOPELESS, _HOPELESS_IN_A_ROW
 
 _PROGRESS_SECONDS = 0.1
 _RANGES_AHEAD_PER_THREAD = 64
@@ -39,7 +40,7 @@ class Coordinator:
         self._ranges: deque[Task] = deque()
         self._deletes: list[DeleteExtras] = []
         self._running: dict[str, Task] = {}
-        self._weight = 0
+        self._weight = self._hopeless = 0
         self._given_up = False
         self._next_progress = 0.0
 
@@ -66,8 +67,7 @@ class Coordinator:
                     self._next_progress = time.monotonic() + _PROGRESS_SECONDS
                     self._observer.progressed(self._so_far())
         except errors.UnavailableError as error:
-            self._given_up = True
-            self._finish(Step(Action.FAIL, error=error))
+            self._give_up(error)
 
     def _start_more(self) -> bool:
         """False once all is done. Sending a task only when a thread is free balances them."""
@@ -99,14 +99,30 @@ class Coordinator:
         self._weight += outcome.weight
         for step in outcome.steps:
             self._finish(step)
-            # A failure of no path in particular is a runner's verdict that going on is hopeless.
-            self._given_up |= step.action is Action.FAIL and not (step.source or step.target)
+        self._judge(outcome)
         for found in outcome.found:
             _add(self._summary, found.estimate(), in_place_of=Counts())
             if isinstance(found, DeleteExtras):
                 self._deletes.append(found)
             else:
                 (self._ranges if isinstance(found, CopyRange) else self._surveys).append(found)
+
+    def _judge(self, report: Report) -> None:
+        """Stop as one runner would. A small range is over before its own runner can tell."""
+        self._hopeless = 0 if report.counts.copied else self._hopeless
+        self._hopeless += sum(isinstance(step.error, _HOPELESS) for step in report.steps)
+        # A failure of no path in particular is a runner's own verdict.
+        if any(step.error and not (step.source or step.target) for step in report.steps):
+            self._given_up = True
+        elif self._hopeless >= _HOPELESS_IN_A_ROW and (
+            self._ranges or self._surveys or self._named
+        ):
+            problem = f"stopped after {self._hopeless} failures in a row; the rest is not done"
+            self._give_up(errors.AbortedError(problem))
+
+    def _give_up(self, error: OSError) -> None:
+        self._given_up = True
+        self._finish(Step(Action.FAIL, error=error))
 
     def _finish(self, step: Step) -> None:
         if step.action in (Action.FAIL, Action.SKIP):

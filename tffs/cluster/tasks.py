@@ -109,16 +109,21 @@ class Refused(Task):
 
 
 class _FilePlanner(Planner):
-    """Plans files, and leaves each folder to be surveyed."""
+    """Plans files and small folders, and leaves each larger folder to be surveyed."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(resolve, job.rules)
         self._found = job.report.found
 
     def tree(self, source: str, target: str, keys: KeyRange = EVERYTHING) -> Iterator[Step]:
-        next(super().tree(source, target), None)  # It raises if the source is not a folder.
-        self._found.append(Survey(Tree(source, target)))
-        return iter(())
+        steps, weight = [], 0
+        for step in super().tree(source, target):
+            steps.append(step)
+            weight += ranges.weigh(step.stat)
+            if weight > ranges.LEAST_WEIGHT:
+                self._found.append(Survey(Tree(source, target)))
+                return iter(())
+        return iter(steps)
 
 
 @dataclass(frozen=True)
