@@ -19,7 +19,7 @@ from tffs.cluster.tasks import (
     perform,
 )
 from tffs.transfer import Action, Observer, Rules, Step, Summary
-from tffs.transfer.running import _HOPELESS, _HOPELESS_IN_A_ROW
+from tffs.transfer.running import HOPELESS, HOPELESS_IN_A_ROW
 
 _PROGRESS_SECONDS = 0.1
 _RANGES_AHEAD_PER_THREAD = 64
@@ -110,11 +110,11 @@ class Coordinator:
     def _judge(self, report: Report) -> None:
         """Stop as one runner would. A small range is over before its own runner can tell."""
         self._hopeless = 0 if report.counts.copied else self._hopeless
-        self._hopeless += sum(isinstance(step.error, _HOPELESS) for step in report.steps)
+        self._hopeless += sum(isinstance(step.error, HOPELESS) for step in report.steps)
         # A failure of no path in particular is a runner's own verdict.
         if any(step.error and not (step.source or step.target) for step in report.steps):
             self._given_up = True
-        elif self._hopeless >= _HOPELESS_IN_A_ROW and (
+        elif self._hopeless >= HOPELESS_IN_A_ROW and (
             self._ranges or self._surveys or self._named
         ):
             problem = f"stopped after {self._hopeless} failures in a row; the rest is not done"

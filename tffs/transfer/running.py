@@ -23,8 +23,8 @@ _BYTES_PER_WEIGHT = 64 << 10
 _LOOKAHEAD = 20_000
 """Steps planned before their turn, so that the totals are known early."""
 _PROGRESS_SECONDS = 0.1
-_HOPELESS = (errors.UnavailableError, errors.UnauthenticatedError, errors.ResourceExhaustedError)
-_HOPELESS_IN_A_ROW = 32
+HOPELESS = (errors.UnavailableError, errors.UnauthenticatedError, errors.ResourceExhaustedError)
+HOPELESS_IN_A_ROW = 32
 
 _workers = Pool(32)
 
@@ -59,7 +59,7 @@ class Runner:
         steps: Iterator[Step] | None = iter(plan)
         waiting: deque[Step] = deque()
         with Window[Step](_CAPACITY, self._report) as window:
-            while (steps or waiting) and self._hopeless < _HOPELESS_IN_A_ROW:
+            while (steps or waiting) and self._hopeless < HOPELESS_IN_A_ROW:
                 for finished in window.finished():
                     self._collect(finished)
                 if waiting and not window.is_full:
@@ -71,12 +71,12 @@ class Runner:
                     waiting.append(step)
                 else:
                     steps, self.summary.planned_all = None, True
-            if self._hopeless < _HOPELESS_IN_A_ROW:
+            if self._hopeless < HOPELESS_IN_A_ROW:
                 for finished in window.drain():
                     self._collect(finished)
             else:
                 problem = (
-                    f"stopped after {_HOPELESS_IN_A_ROW} failures in a row; the rest is not done"
+                    f"stopped after {HOPELESS_IN_A_ROW} failures in a row; the rest is not done"
                 )
                 self._finish(Step(Action.FAIL, error=errors.AbortedError(problem)))
 
@@ -168,7 +168,7 @@ class Runner:
         outcome = planned.failed(error) if error else outcome or planned
         if outcome.action is not Action.COPY:
             self._count_planned(planned, -1)
-        self._hopeless = self._hopeless + 1 if isinstance(error, _HOPELESS) else 0
+        self._hopeless = self._hopeless + 1 if isinstance(error, HOPELESS) else 0
         self._finish(outcome)
 
     def _count_planned(self, step: Step, sign: int) -> None:
