@@ -182,7 +182,15 @@ def test_a_past_version_is_restored(cli, gcs):
 
 @pytest.mark.parametrize(
     "text",
-    ["a b\né\n", "a b\r\né\r\n", "a b\ré", "\ufeffa b\r\né", "\n\na b\n \t\n\né\n\n", "a b\né\né"],
+    [
+        "a b\né\n",
+        "a b\r\né\r\n",
+        "a b\ré",
+        "\ufeffa b\r\né",
+        "\n\na b\n \t\n\né\n\n",
+        "a b\né\né",
+        "a b  \né\t\n",
+    ],
 )
 def test_path_lists_work_as_people_save_them(cli, make, tree, text):
     make(".", "a b", "é", "other")
@@ -194,6 +202,15 @@ def test_a_list_of_one_path_still_goes_into_a_folder(cli, make, tree):
     make(".", " a ")
     cli("cp", "-I", "out", stdin=b" a \n")
     assert tree("out") == {" a ": " a "}
+
+
+def test_names_pass_through_in_an_ascii_locale(process, gcs, make):
+    make(".", "é")
+    make("gs://b", "é")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    process("cp", "-I", "out", stdin="\ufeffé".encode(), env=ascii_only)
+    assert os.listdir("out") == ["é"]
+    assert process("ls", "gs://b", env=ascii_only).lines == ["gs://b/é"]
 
 
 def test_a_utf16_list_is_refused_with_the_remedy(cli):

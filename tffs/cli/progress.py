@@ -53,11 +53,13 @@ class ProgressBar:
 
     def _transfer(self, summary: Summary) -> str:
         rate, more = self._rate(summary.bytes), "" if summary.planned_all else "+"
-        parts = [
-            f"{summary.copied:,}/{summary.planned_files:,}{more} files",
-            f"{human_size(summary.bytes)}/{human_size(summary.planned_bytes)}{more}",
-            f"{human_size(rate)}/s",
-        ]
+        size = human_size(summary.bytes)
+        parts = [size, f"{human_size(rate)}/s"]
+        if summary.planned_files:  # A stream has no totals.
+            parts[:1] = [
+                f"{summary.copied:,}/{summary.planned_files:,}{more} files",
+                f"{size}/{human_size(summary.planned_bytes)}{more}",
+            ]
         if summary.planned_all and rate:
             seconds = max(summary.planned_bytes - summary.bytes, 0) / rate
             parts.append(f"{datetime.timedelta(seconds=round(min(seconds, 1e9)))} left")

@@ -55,7 +55,7 @@ class Output:
             self._send(self.line_end.join(map(printable, page) if self._on_terminal else page))
 
     def _send(self, text: str) -> None:
-        _write(sys.stdout.buffer, os.fsencode(text + self.line_end))
+        _write(sys.stdout.buffer, (text + self.line_end).encode("utf-8", "surrogateescape"))
 
 
 def _write(stream: IO[Any], data: str | bytes) -> None:

@@ -78,7 +78,7 @@ def _transfer(
 ) -> None:
     named, target = paths[:-1], paths[-1]
     rules = transfers.rules(session, target, flags, existing="skip" if no_clobber else "replace")
-    given = given_paths(named, from_stdin)
+    given = given_paths(session, named, from_stdin)
     if piping.STREAM in paths:
         _check_streaming(rules, scheduler, several=len(named) > 1 and piping.STREAM in named)
     if target == piping.STREAM:
@@ -158,14 +158,14 @@ def _copy_stream(
 ) -> None:
     """Copy what has no listing or size to plan by: standard input, or a past version."""
     fs, step = session.resolve(target), Step(Action.COPY, source, target)
-    summary = Summary(planned_files=1)
+    summary = Summary()
     options = dict(rules.options) | ({"exclusive": True} if rules.existing == "skip" else {})
     try:
         if not rules.dry_run:
             with fs.open_writer(target, hints=hints or {}, **options) as writer:
                 for block in piping.paced(piping.blocks(session, source), rules.bandwidth_limit):
                     writer.append(block)
-                    summary.bytes = summary.planned_bytes = summary.bytes + len(block)
+                    summary.bytes += len(block)
                     reporter.progressed(summary)
     except errors.AlreadyExistsError:
         if rules.existing != "skip":

@@ -46,7 +46,7 @@ def rm_command(
       tffs rm --dry-run 'gs://bucket/**.bak'
     """
     rules = Rules(recursive=recursive, dry_run=dry_run)
-    given = _vetted(session, given_paths(paths, from_stdin), recursive)
+    given = _vetted(session, given_paths(session, paths, from_stdin), recursive)
     with reporting(session, rules, "remove", verbose) as reporter:
         runner = Runner(session.resolve, rules, reporter)
         past: list[tuple[str, str]] = []
