@@ -63,8 +63,8 @@ def _read(url: str) -> bytes | None:
         return None
 
 
-def _try_reading(url: str) -> bytes | errors.PermissionDeniedError | None:
+def _try_reading(url: str) -> bytes | PermissionError | None:
     try:
         return _read(url)
-    except errors.PermissionDeniedError as error:
+    except PermissionError as error:
         return error  # One who may not list is told this of a missing object, too.

@@ -15,7 +15,7 @@ from tffs.plugin.urls import PathLike, as_url
 
 
 class CheckpointReader:
-    """One checkpoint. It holds the index and no open file, so threads and processes may share it."""
+    """One checkpoint. It holds the index and no open file, so threads may share it."""
 
     def __init__(self, path: PathLike) -> None:
         self._index = find_index(as_url(path))

@@ -6,7 +6,7 @@ import tempfile
 
 from tffs import errors
 from tffs.dispatch import Filesystem, Reader
-from tffs.gfile.publishing import BLOCK_SIZE, Sink
+from tffs.gfile.publishing import Sink
 from tffs.plugin import Bytes, RandomAccessFileOps, Stat
 
 _OF_THE_COPY = RandomAccessFileOps(
@@ -47,6 +47,13 @@ class Edit(Sink):
             while view:
                 count = os.pwrite(self._copy.fileno(), view, position)
                 view, position = view[count:], position + count
+
+    def truncate(self, size: int) -> None:
+        self._refuse_child()
+        with self._guarded():
+            if size != self.size:
+                self._copy.truncate(size)
+                self.size, self._stale, self._flushed_size = size, True, None
 
     def _release(self) -> None:
         if not self._stale:

@@ -6,7 +6,7 @@ import operator
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self, cast
 
 from tffs import errors
 from tffs.dispatch import Reader
@@ -225,18 +225,22 @@ class FileIO:
         if self._kind not in _EDITING:
             (self._sink or self._open_sink()).write(data)
             return
-        edit = self._edit()
-        if self._buffer:
-            # Programs read back from a `w+` file and then go on adding to it.
-            at = self._buffer.tell()
-            self._write_at = at if self._kind == "r+" or at == self._sought else edit.size
-        self._stop_reading()
-        edit.write_at(self._write_at, data)
+        self._turn_to_writing().write_at(self._write_at, data)
         self._write_at, self._sought = self._write_at + len(data), None
 
     def writelines(self, lines: Iterable[Any]) -> None:
         for line in lines:
             self.write(line)
+
+    def truncate(self, size: int | None = None) -> int:
+        """Cut the file to `size`, or at the position. Only for modes `r+` and `w+`."""
+        if self._kind not in _EDITING:
+            raise io.UnsupportedOperation(f"{as_url(self._name)}: only r+ and w+ can truncate")
+        size = self.tell() if size is None else size
+        if size < 0:
+            raise errors.InvalidArgumentError(f"{as_url(self._name)}: a size cannot be negative")
+        self._turn_to_writing().truncate(size)
+        return size
 
     def flush(self) -> None:
         """Make what is written visible to readers; on a bucket, within about a second."""
@@ -250,8 +254,16 @@ class FileIO:
         self._finish(commit=self._kind == "r" or not is_unwinding(self._handled_at_open))
 
     def _edit(self) -> "Edit":
-        edit: Any = self._sink or self._open_sink()
-        return edit  # type: ignore[no-any-return]
+        return cast("Edit", self._sink or self._open_sink())
+
+    def _turn_to_writing(self) -> "Edit":
+        edit = self._edit()
+        if self._buffer:
+            # Programs read back from a `w+` file and then go on adding to it.
+            at = self._buffer.tell()
+            self._write_at = at if self._kind == "r+" or at == self._sought else edit.size
+        self._stop_reading()
+        return edit
 
     def _open_sink(self) -> Sink:
         if not self.writable():

@@ -39,6 +39,8 @@ def rename(src: PathLike, dst: PathLike, overwrite: bool = False) -> None:
         target = urls.bare(target)
     if not overwrite:
         refuse_existing(fs, target)
+    elif not fs.plugin.flat_keys:
+        _refuse_link_onto_its_file(fs, source, target)
     options = {} if overwrite else exclusively(fs, "rename_file")
     if not (_renames_in_one_step(fs) and fs.rename_natively(source, target, **options)):
         _move(fs, source, target, overwrite)
@@ -85,6 +87,17 @@ def _move(fs: Filesystem, source: str, target: str, overwrite: bool) -> None:
         if fs.get_children(target):
             raise errors.FailedPreconditionError(f"{target}: the folder is not empty")
     Client().move([source], [target], overwrite=overwrite)
+
+
+def _refuse_link_onto_its_file(fs: Filesystem, source: str, target: str) -> None:
+    """The rename would replace the data with a link to itself."""
+    link = fs.find(source)
+    if link and link.is_link and fs.real_name(source) == fs.real_name(target):
+        found = fs.find(target)
+        if found and not found.is_link:
+            raise errors.FailedPreconditionError(
+                f"{source} is a link to {target}, which would be lost"
+            )
 
 
 def _refuse_folder(fs: Filesystem, url: str) -> None:
