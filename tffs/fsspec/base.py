@@ -98,9 +98,26 @@ class Base(AsyncFileSystem):  # type: ignore[misc]
         self._read_only = False
         ignored = _IGNORED_SETTINGS | self._ignored_settings
         settings = {k: v for k, v in settings.items() if v is not None and k not in ignored}
-        core = registry.filesystem(self.scheme, **settings)
+        try:
+            core = registry.filesystem(self.scheme, **settings)
+        except errors.InvalidArgumentError:
+            self._refuse_near_misses(settings, ignored)
+            raise
         self._own = core if settings else None
         self._flat = core.plugin.flat_keys
+
+    def _refuse_near_misses(self, given: Options, ignored: frozenset[str]) -> None:
+        """The plugin can suggest only its own options, and not those that end here."""
+        import difflib
+        import inspect
+
+        inits = (vars(kind)["__init__"] for kind in type(self).__mro__ if "__init__" in vars(kind))
+        ours = ignored.union(
+            ["skip_instance_cache"], *(inspect.signature(f).parameters for f in inits)
+        )
+        for name in given.keys() - ours:
+            if difflib.get_close_matches(name, ours, cutoff=0.85):
+                errors.check_options([name], ours, f"{self.scheme}://")
 
     @property
     def core(self) -> Filesystem:
@@ -143,6 +160,9 @@ class Base(AsyncFileSystem):  # type: ignore[misc]
 
     def _name(self, url: str) -> str:
         return url[len(self._prefix) :]
+
+    def _is_bucket(self, name: str) -> bool:
+        return "/" not in name.rstrip("/") and self.core.binding.has("create_bucket")
 
     def _locate(self, path: Path, given: Options) -> tuple[str, Options]:
         """The URL of one file, and the core's options for reading it."""

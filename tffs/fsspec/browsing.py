@@ -186,7 +186,7 @@ class Browsing(Base):
         query = query if detail or versions else query._replace(detail="kinds")
         found: Iterable[Entry] = self._below(self._strip_protocol(path), query, maxdepth, withdirs)
         if withdirs:
-            found = sorted(found, key=_folders_first)
+            found = sorted((e for e in found if not self._is_bucket(e[0])), key=_folders_first)
         describe = self._describe
         if versions:
             every = {self._versioned(name, stat): describe(name, stat) for name, stat in found}
@@ -252,6 +252,10 @@ class Browsing(Base):
 
     # Patterns
 
+    def _is_pattern(self, name: str) -> bool:
+        """The `?` that introduces a version is no wildcard."""
+        return matching.has_wildcard(name) and not self._locate(name, {})[1]
+
     def _matches(self, pattern: str, maxdepth: int | None, detail: Detail) -> dict[str, Stat]:
         """By name, sorted. A path that bears the pattern's very name is its only match."""
         check_depth(maxdepth)
@@ -260,7 +264,7 @@ class Browsing(Base):
             return {urls.bare(pattern): found[0][1]}
         if any("**" in name and name != "**" for name in pattern.split("/")):
             raise errors.InvalidArgumentError(f"{pattern}: ** must be a whole name, as in **/*.csv")
-        if pattern.endswith("/**") and not pattern.endswith("/**/**"):  # It may match nothing.
+        if pattern.endswith("/**") and not self._is_bucket(pattern[:-2]):  # and the folder itself
             found += matching.expand(self.core, self._prefix + pattern[:-2], detail=detail)
         named = [(urls.bare(self._name(url)), stat) for url, stat in found]
         if maxdepth is not None and "**" in pattern:
@@ -278,7 +282,7 @@ class Browsing(Base):
     ) -> Any:
         self._no_options(path, kwargs)
         pattern = self._strip_protocol(path)
-        if not matching.has_wildcard(pattern):
+        if not self._is_pattern(pattern):
             stat = self._look(pattern)
             found = {pattern: stat} if stat else {}
         else:
@@ -299,7 +303,7 @@ class Browsing(Base):
         check_depth(maxdepth)
         found: dict[str, Stat | None] = {}
         for name in names:
-            if not literal and matching.has_wildcard(name):
+            if not literal and self._is_pattern(name):
                 matches = self._matches(name, maxdepth, detail)
                 found |= matches
                 depth = maxdepth if name in matches else maxdepth and maxdepth - 1

@@ -32,7 +32,11 @@ class BucketFileSystem(TffsFileSystem):
         return {"version_aware": True} if cls._split_version(cls._strip_protocol(path))[1] else {}
 
     def _versioned(self, name: str, stat: Stat) -> str:
-        return f"{name}{self._version_mark}{stat.version}" if stat.version else name
+        version = self._version_of(stat)
+        return f"{name}{self._version_mark}{version}" if version else name
+
+    def _version_of(self, stat: Stat) -> str | None:
+        return stat.version
 
     def _locate(self, path: Path, given: Options) -> tuple[str, Options]:
         url, options = self._prefix + self._strip_protocol(path), given and self._options(given)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from fsspec.callbacks import DEFAULT_CALLBACK
 
-from tffs import errors, matching
+from tffs import errors
 from tffs.dispatch import Filesystem, registry
 from tffs.fsspec.base import Options, Path, twin
 from tffs.fsspec.browsing import Browsing
@@ -23,9 +23,6 @@ class Changing(Browsing):
 
     def _resolve(self, url: str) -> Filesystem:
         return self.core if url.startswith(self._prefix) else registry.resolve(url)
-
-    def _is_bucket(self, name: str) -> bool:
-        return "/" not in name.rstrip("/") and self.core.binding.has("create_bucket")
 
     def _bucket_options(self, given: Options) -> Options:
         return self._options(given)
@@ -125,7 +122,7 @@ class Changing(Browsing):
     ) -> dict[str, Stat | None]:
         if recursive and maxdepth is not None:
             return self._expand(names, True, maxdepth, "sizes")
-        if recursive and len(names) == 1 and not matching.has_wildcard(names[0]):
+        if recursive and len(names) == 1 and not self._is_pattern(names[0]):
             return {names[0]: None}  # Its listing will tell what it is.
         found = self._expand(names, False, maxdepth, "sizes")
         unknown = [name for name, stat in found.items() if stat is None]

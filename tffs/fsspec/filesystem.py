@@ -1,5 +1,6 @@
 """The fsspec filesystem for any plugin. Here are the calls that read and write."""
 
+import contextlib
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -60,7 +61,13 @@ class TffsFileSystem(Transfers):
         url = self._prefix + name
         if kind == "a" and not (autocommit or self._flat):
             raise errors.UnimplementedError(f"{url}: an append in place cannot be deferred")
-        writer = files.open_writer(self.core, url, kind, self._prepare_write(url, given))
+        options = self._prepare_write(url, given)
+        if kind == "x" and self._flat:
+            # fsspec promises the error at the open. A race is still settled by the commit.
+            with contextlib.suppress(errors.PermissionDeniedError):
+                if self.isfile(name):
+                    raise errors.AlreadyExistsError(f"{url} already exists")
+        writer = files.open_writer(self.core, url, kind, options)
         writer = compressing(writer, codec) if codec else writer
         return (WriteFile if autocommit else DeferredFile)(self, name, writer, kind + "b")
 
@@ -135,7 +142,7 @@ class TffsFileSystem(Transfers):
 
     def _read_all(
         self,
-        ranges: list[_Range],
+        ranges: Sequence[_Range],
         on_error: str,
         batch_size: int | None,
         callback: Any,
@@ -169,7 +176,7 @@ class TffsFileSystem(Transfers):
         self, path: Path, value: Bytes | None = None, mode: str = "overwrite", **kwargs: Any
     ) -> None:
         if self._intrans or not self._flat:
-            await self._pipe_file_in_thread(path, value, mode, **kwargs)
+            await self.core.aio.offload(self.pipe_file, path, value, mode, **kwargs)
             return
         url, data = self._url(path), _payload(path, value, kwargs)
         await self.core.aio.write(url, data, **self._prepare_write(url, kwargs, mode))
@@ -193,7 +200,6 @@ class TffsFileSystem(Transfers):
             self._gather(lambda pair: self._pipe_file(*pair, **kwargs), pairs, batch_size, callback)
 
     _cat, _cat_ranges, _pipe = twin("cat"), twin("cat_ranges"), twin("pipe")
-    _pipe_file_in_thread = twin("pipe_file")
 
 
 def _bounds(start: int | None, end: int | None) -> tuple[int, int | None]:

@@ -106,6 +106,13 @@ class GsFileSystem(BucketFileSystem):
             info["crc32c"] = base64.b64encode(stat.crc32c.to_bytes(4)).decode()
         return info
 
+    def ls(self, path: Path, detail: bool = False, *args: Any, **kwargs: Any) -> list[Any]:
+        found = super().ls(path, detail, *args, **kwargs)
+        if self._strip_protocol(path):
+            return found
+        # gcsfs ends the name of a bucket in a slash.
+        return [one | {"name": one["name"] + "/"} if detail else one + "/" for one in found]
+
     def created(self, path: Path) -> datetime:
         info = self.info(path)
         created: datetime = info.get("ctime") or self.modified(path)

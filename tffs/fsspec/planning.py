@@ -8,7 +8,7 @@ from typing import Any
 
 from fsspec.utils import stringify_path
 
-from tffs import errors, matching
+from tffs import errors
 from tffs.fsspec.base import check_depth
 from tffs.fsspec.browsing import Browsing, is_one
 from tffs.plugin import Stat, urls
@@ -78,7 +78,7 @@ class Plan:
 
     def _single(self, source: str, target: str) -> Iterator[Step]:
         name, place = self._source._strip_protocol(source), self._target._url(target)
-        if matching.has_wildcard(name) and not self._source.exists(name):
+        if self._source._is_pattern(name) and not self._source.exists(name):
             return self._matched(name, urls.as_folder(place))
         url = self._source._prefix + name
         if not source.endswith("/") and (target.endswith("/") or self._is_folder(place)):
@@ -112,8 +112,10 @@ class Plan:
                 yield step.skipped("a special file, or a link to a folder")
             elif not stat.is_directory:
                 yield from (step._replace(root=root) for step in self._file(url, stat, step.target))
-            elif not self._target._flat:
+            elif not self._target._flat or stat.version:
                 yield step
+            elif self._rules.move:  # Its files imply it at the target, so it needs no marker.
+                yield step._replace(action=Action.DELETE)
 
     def _file(self, url: str, stat: Stat, target: str) -> Iterator[Step]:
         return Planner(self._resolve, Rules()).pairs([((url, stat), target)])

@@ -16,7 +16,7 @@ from tffs.fsspec.local import FileFileSystem, RamFileSystem
 from tffs.fsspec.s3 import InstalledS3FileSystem, S3FileSystem
 
 _CLASS_NAME = re.compile(r"([A-Z](?:[a-z0-9]|_2[bde])*)FileSystem")
-_TAKEOVERS = {"gs": GCSFileSystem, "s3": InstalledS3FileSystem}
+_TAKEOVERS: dict[str, type[TffsFileSystem]] = {"gs": GCSFileSystem, "s3": InstalledS3FileSystem}
 
 _classes: dict[str, type[TffsFileSystem]] = {
     "file": FileFileSystem,

@@ -1,6 +1,5 @@
 """Running the core's plans, with their progress told to an fsspec callback."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -45,10 +44,7 @@ def _runner(resolve: Resolve, rules: Rules, callback: Any) -> Runner:
 def run_copies(resolve: Resolve, rules: Rules, plan: Iterable[Step], callback: Any) -> None:
     summary = _runner(resolve, rules, callback).run(plan)
     summary.raise_failures()
-    if summary.skips:
-        first = summary.skips[0]
-        said = f"{summary.skipped} skipped, such as {first.source}: {first.reason}"
-        warnings.warn(said, stacklevel=4)
+    summary.warn_of_skips(stacklevel=4)
 
 
 def run_deletes(resolve: Resolve, rules: Rules, plan: Iterable[Step], callback: Any) -> None:

@@ -91,11 +91,15 @@ class S3FileSystem(BucketFileSystem):
         details = stat.details or {}
         return info | {
             "type": "file",
-            "ETag": stat.version,
+            "ETag": details.get("etag"),
+            "VersionId": details.get("versionId"),
             "LastModified": self._time(stat),
             "ContentType": stat.content_type,
             "StorageClass": details.get("storageClass", "STANDARD"),
         }
+
+    def _version_of(self, stat: Stat) -> str | None:
+        return (stat.details or {}).get("versionId")
 
     def metadata(self, path: Path, **kwargs: Any) -> dict[str, str]:
         """The user's own keys and values."""
