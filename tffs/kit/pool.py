@@ -62,6 +62,7 @@ class _Crew:
         self._lock = threading.Lock()
         self._threads = self._unfinished = 0
         self._slow_share = 1.0
+        self._watching = False
         self._began: dict[int, float] = {}
         _crews().add(self)
 
@@ -73,13 +74,36 @@ class _Crew:
         with self._lock:
             self._jobs.put(job)
             self._unfinished += 1
-            if self._slow_share > 0.5 or self._threads <= self._held():
+            if self._slow_share > 0.5 or not self._threads:
                 self._hire()
+            else:
+                self._watch_over()
+
+    @property
+    def _is_short_handed(self) -> bool:
+        return self._threads < min(self._unfinished, self._size)
+
+    def _watch_over(self) -> None:
+        if self._is_short_handed and not self._watching:
+            _start_thread(self._watch)
+            self._watching = True
+
+    def _watch(self) -> None:
+        """While jobs wait for a thread, see that they are not waiting behind a slow one."""
+        while True:
+            time.sleep(_STUCK_SECONDS)
+            with self._lock:
+                if self._held():
+                    self._slow_share = 1.0
+                    self._hire()
+                if not self._is_short_handed:
+                    self._watching = False
+                    return
 
     def _hire(self) -> None:
-        if self._threads < min(self._unfinished, self._size):
+        while self._is_short_handed:
+            _start_thread(self._work)
             self._threads += 1
-            threading.Thread(target=self._work, name="tffs-pool", daemon=True).start()
 
     def _work(self) -> None:
         while self._take_one():
@@ -112,15 +136,20 @@ class _Crew:
             self._slow_share += ((seconds > _SLOW_SECONDS) - self._slow_share) / 8
             if self._slow_share > 0.5:
                 self._hire()
-            elif self._slow_share < 0.1 and self._threads > 1 + self._held():
+            elif self._slow_share < 0.1 and self._threads > 1 and not self._held():
                 self._threads -= 1
+                self._watch_over()
                 return False
         return True
 
-    def _held(self) -> int:
-        """How many threads are in the middle of a long job."""
+    def _held(self) -> bool:
+        """Whether a thread is in the middle of a long job."""
         long_ago = time.monotonic() - _STUCK_SECONDS
-        return sum(began < long_ago for began in list(self._began.values()))
+        return any(began < long_ago for began in list(self._began.values()))
+
+
+def _start_thread(target: Callable[[], object]) -> None:
+    threading.Thread(target=target, name="tffs-pool", daemon=True).start()
 
 
 @atexit.register
