@@ -1,8 +1,15 @@
-"""S3 servers for the tests."""
+"""S3 servers for the tests: moto, which takes any signature, and SeaweedFS, which checks them."""
 
+import contextlib
+import json
+import shutil
 import sys
+import tempfile
+import time
+import urllib.error
 import urllib.request
 import uuid
+from pathlib import Path
 
 import pytest
 import servers
@@ -16,6 +23,19 @@ module.crc32c = google_crc32c.value
 import moto.server
 moto.server.main()
 """
+# Every identity's secret is "testing".
+RIGHTS = {"testing": ["Admin", "Read", "List", "Tagging", "Write"], "reader": ["Read"]}
+
+
+def boto(url):
+    import boto3
+
+    keys = {"aws_access_key_id": "testing", "aws_secret_access_key": "testing"}
+    return boto3.client("s3", endpoint_url=url, region_name="us-east-1", **keys)
+
+
+def new_name():
+    return f"b{uuid.uuid4().hex[:12]}"
 
 
 @pytest.fixture(scope="session")
@@ -30,6 +50,80 @@ def moto_url():
 def s3(moto_url, monkeypatch, quick_retries):
     """The name of a new bucket on moto, which is behind `s3://`."""
     monkeypatch.setenv("AWS_ENDPOINT_URL", moto_url)
-    bucket = f"b{uuid.uuid4().hex[:12]}"
+    bucket = new_name()
     urllib.request.urlopen(urllib.request.Request(f"{moto_url}/{bucket}", method="PUT")).close()
     return bucket
+
+
+@contextlib.contextmanager
+def seaweedfs():
+    """A SeaweedFS on loopback, with the keys in `RIGHTS`."""
+    identities = [
+        {"name": key, "actions": may, "credentials": [{"accessKey": key, "secretKey": "testing"}]}
+        for key, may in RIGHTS.items()
+    ]
+    ports = set()
+    while len(ports) < 8:
+        ports.add(servers.free_port())
+    roles = ("master", "volume", "filer", "s3")
+    names = [f"{role}.port{kind}" for role in roles for kind in ("", ".grpc")]
+    flags = dict(zip(names, ports, strict=True))
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "keys.json").write_text(json.dumps({"identities": identities}))
+        flags |= {
+            "ip": "127.0.0.1",
+            "ip.bind": "127.0.0.1",
+            "dir": folder,
+            "master.telemetry": "false",
+            "master.peers": "none",
+            "volume.max": 10_000,
+            "volume.minFreeSpace": "64MiB",
+            "filer.localSocket": f"{folder}/filer.sock",
+            "s3.localSocket": f"{folder}/s3.sock",
+            "s3.config": f"{folder}/keys.json",
+            "s3.port.iceberg": 0,
+            "s3.allowDeleteBucketNotEmpty": "false",
+        }
+        command = [shutil.which("weed"), "server", "-s3", *(f"-{k}={v}" for k, v in flags.items())]
+        # One volume for each bucket, not seven; and no keys but those in the file.
+        environment = {"HOME": folder, "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
+        try:
+            with servers.running(command, flags["s3.port"], cwd=folder, env=environment) as url:
+                yield SeaweedFs(url, f"http://127.0.0.1:{flags['master.port']}")
+        finally:
+            for port in ports:  # No flag moves these.
+                for socket in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+                    socket.unlink()
+
+
+class SeaweedFs:
+    def __init__(self, url, master):
+        self.url, self.boto, self._master = url, boto(url), master
+
+    def create_bucket(self, name):
+        """With its volume: for its first 15 seconds, the master makes none unless asked."""
+        self.boto.create_bucket(Bucket=name)
+        deadline = time.monotonic() + 60
+        while True:
+            try:
+                urllib.request.urlopen(f"{self._master}/vol/grow?count=1&collection={name}").close()
+                return name
+            except urllib.error.HTTPError:  # The volume server has yet to report.
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
+
+
+@pytest.fixture(scope="session")
+def seaweed():
+    if shutil.which("weed") is None:
+        servers.missing("SeaweedFS (weed)")
+    with seaweedfs() as server:
+        yield server
+
+
+@pytest.fixture
+def signed_s3(seaweed, monkeypatch, quick_retries):
+    """The name of a new bucket on SeaweedFS, which is behind `s3://`."""
+    monkeypatch.setenv("AWS_ENDPOINT_URL", seaweed.url)
+    return seaweed.create_bucket(new_name())

@@ -10,10 +10,11 @@ from tffs.kit import loop
 from tffs.kit.chunks import Body
 from tffs.kit.http import HttpClient, Request, Response, quote
 from tffs.kit.http.xml import parse_xml
+from tffs.kit.pool import Pool
 from tffs.kit.store import Location
 from tffs_s3 import refusals
-from tffs_s3.auth import Identity, Keys, workers
-from tffs_s3.integrity import digest
+from tffs_s3.auth import Identity, Keys
+from tffs_s3.integrity import hashed
 from tffs_s3.settings import REGION, Route, Settings
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ _NO_PAYLOAD = hashlib.sha256().hexdigest()
 _REDIRECTS = (301, 302, 307)
 _WRONG_REGION = ("AuthorizationHeaderMalformed", "IllegalLocationConstraintException")
 _MOST_SENDS = 3  # The first, one for the right region, and one with new credentials.
+
+_routers = Pool(1)
 
 
 class Api:
@@ -43,6 +46,9 @@ class Api:
         self._http = HttpClient(**http)
         self._payer = {"x-amz-request-payer": "requester"} if options.get("requester_pays") else {}
         self._routes: dict[str, Route] = {}
+        self._asked_about: set[str] = set()
+        self.checks_crc32c = self.settings.endpoint is None
+        """Whether the service is known to verify an upload's CRC32C. Some ignore it."""
 
     async def send(
         self,
@@ -58,7 +64,7 @@ class Api:
     ) -> Response:
         """A reply of 2xx. Headers go by lower-case name; a None in the query is left out."""
         subject = subject or at
-        route = self._routes.get(at.bucket) or await self.locate(at.bucket, self.settings.region)
+        route = await self._route(at.bucket)
         keys = self._identity.current() or await self._refresh(subject)
         own = {**(headers or {}), **self._payer}
         for sends in range(1, _MOST_SENDS + 1):
@@ -70,15 +76,13 @@ class Api:
             if sends == _MOST_SENDS:
                 break
             # Only a region is taken from a redirect, never an address.
-            if (region := await self._region_meant(response, said, request, route, keys)) and (
-                at.bucket
-            ):
+            if region := await self._region_meant(response, said, request, route, keys):
                 route = await self.locate(at.bucket, region)
-            elif _doubts(keys, response, said) and keys != (
-                renewed := await self._refresh(subject, keys)
-            ):
-                keys = renewed
-            else:
+                continue
+            refused = keys
+            if _doubts(refused, response, said):
+                keys = await self._refresh(subject, refused)
+            if keys == refused:
                 break
         raise refusals.refusal(response.status, said, subject, self._identity.describe(keys))
 
@@ -99,8 +103,7 @@ class Api:
 
     async def locate(self, bucket: str, region: str) -> Route:
         """Send the bucket's requests to `region` from now on."""
-        route = await loop.offload(workers, partial(self.settings.route, bucket, region))
-        self._routes[bucket] = route
+        self._routes[bucket] = route = await self._find(bucket, region)
         return route
 
     async def link(self, at: Location, seconds: int, method: str) -> str:
@@ -109,21 +112,27 @@ class Api:
             raise errors.FailedPreconditionError(
                 f"{at}: cannot sign with {self._identity.describe(keys)}"
             )
-        if (route := self._routes.get(at.bucket)) is None:
-            # A link cannot follow a redirect, so the region must be right from the start.
-            route = await self.locate(at.bucket, self.settings.region)
-            try:
-                if region := await self._ask_region(at, route, keys):
-                    route = await self.locate(at.bucket, region)
-            except BaseException:
-                self._routes.pop(at.bucket, None)
-                raise
+        # A link cannot follow a redirect, so the region must be right from the start.
+        if at.bucket not in self._asked_about:
+            if region := await self._ask_region(at, await self._route(at.bucket), keys):
+                await self.locate(at.bucket, region)
+            self._asked_about.add(at.bucket)
+        route = await self._route(at.bucket)
         url = _url(route, at.key, {"versionId": at.revision, **self._payer})
         return self._signing.signed_url(keys, route, method, url, seconds)
 
+    async def _route(self, bucket: str) -> Route:
+        if bucket not in self._routes:
+            route = await self._find(bucket, self.settings.region)
+            self._routes.setdefault(bucket, route)  # A redirect may have come meanwhile.
+        return self._routes[bucket]
+
+    async def _find(self, bucket: str, region: str) -> Route:
+        return await loop.offload(_routers, partial(self.settings.route, bucket, region))
+
     async def _exchange(self, request: Request, route: Route, keys: Keys) -> Response:
         if keys.access_key:
-            payload = _NO_PAYLOAD if request.body is None else await _payload(request.body, route)
+            payload = _NO_PAYLOAD if request.body is None else await _payload(request, request.body)
             request.headers = self._signing.signed_headers(
                 keys, route, request.method, request.url, request.headers, payload
             )
@@ -160,12 +169,13 @@ def _url(route: Route, key: str, query: Query | None) -> str:
     return f"{route.origin}{path}?{'&'.join(pairs)}" if pairs else route.origin + path
 
 
-async def _payload(body: Body | bytes, route: Route) -> str:
+async def _payload(request: Request, body: Body | bytes) -> str:
     if isinstance(body, bytes):
         return hashlib.sha256(body).hexdigest()
-    if route.origin.startswith("https:"):
-        return "UNSIGNED-PAYLOAD"  # TLS and the signed checksum protect an object's bytes.
-    return (await digest("sha256", body)).hex()
+    # Either of these protects an object's bytes already, and saves going through them again.
+    if request.url.startswith("https:") or "content-md5" in request.headers:
+        return "UNSIGNED-PAYLOAD"
+    return (await hashed("sha256", body)).hex()
 
 
 def _doubts(keys: Keys, response: Response, said: refusals.Fields) -> bool:

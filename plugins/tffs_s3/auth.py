@@ -27,8 +27,7 @@ _SOURCES = {
     "iam-role": "the instance's role",
 }
 
-workers = Pool(4)
-"""For whatever must not hold up the event loop."""
+_refreshers = Pool(4)
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ class Identity:
             search = refused == self._keys and not self._fixed and self._searched + calm < asked
             if search or self.current() is None:
                 try:
-                    await loop.offload(workers, partial(self._refresh, search))
+                    await loop.offload(_refreshers, partial(self._refresh, search))
                 except errors.OpError as error:
                     self._failure = time.monotonic(), error
                     raise

@@ -39,7 +39,10 @@ async def copy(
     subject = f"{source} -> {target}"
     response = await api.send("PUT", target, None, sent, subject=subject, slow=True)
     result = fields_of(api.document(response, subject, "CopyObject"))
-    return uploads.written(target, stat.size, result, spec)
+    copied = uploads.written(target, stat.size, result, spec)
+    if stat.crc32c is not None and copied.crc32c not in (None, stat.crc32c):
+        raise errors.DataLossError(f"{subject}: the copy's CRC32C is not that of the source")
+    return copied
 
 
 async def join(

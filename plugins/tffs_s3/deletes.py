@@ -1,15 +1,15 @@
 """Deleting objects, singly and a thousand at a time, each only if its ETag still matches."""
 
-import base64
-import hashlib
 import re
 from collections.abc import Sequence
 
 from tffs import errors
+from tffs.kit.chunks import Chunks
 from tffs.kit.http.xml import xml_element, xml_fields
 from tffs.kit.store import Location
 from tffs_s3.api import Api
 from tffs_s3.headers import pinning
+from tffs_s3.integrity import content_md5
 from tffs_s3.refusals import fields_of
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -39,8 +39,7 @@ async def delete_batch(
     ]
     body = xml_element("Delete", [*objects, *xml_fields({"Quiet": "true"})]).encode()
     # A checksum is required, and this is the one that every service takes.
-    md5 = base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest()).decode()
-    sent = {"content-md5": md5, "content-type": "application/xml"}
+    sent = {"content-type": "application/xml", **await content_md5(Chunks((body,)))}
     response = await api.send("POST", bucket, {"delete": ""}, sent, body, slow=True)
     reported = map(fields_of, api.document(response, bucket, "Delete").iterfind("{*}Error"))
     failed = {said.get("Key"): said for said in reported}

@@ -16,15 +16,17 @@ WRITE_OPTIONS = {
     "server_side_encryption": "x-amz-server-side-encryption",
     "kms_key_id": "x-amz-server-side-encryption-aws-kms-key-id",
 }
-DETAILS = {
+_KEPT = {
+    "storage_class": "storageClass",
+    "server_side_encryption": "serverSideEncryption",
+    "kms_key_id": "kmsKeyId",
+}
+_DETAILS = {
     **{name.replace("_", "-"): key for name, key in HEADERS.items()},
     "etag": "etag",
     "x-amz-version-id": "versionId",
-    "x-amz-storage-class": "storageClass",
-    "x-amz-server-side-encryption": "serverSideEncryption",
-    "x-amz-server-side-encryption-aws-kms-key-id": "kmsKeyId",
+    **{WRITE_OPTIONS[option]: key for option, key in _KEPT.items()},
 }
-"""Each header's key in `Stat.details`."""
 
 _META = "x-amz-meta-"
 _TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
@@ -36,6 +38,9 @@ def to_stat(at: Location, response: Response, size: int, whole: bool) -> Stat:
     """Unless the reply is about the `whole` object, its checksum may be that of one part."""
     headers = response.headers
     stated = whole_checksum(headers) if whole else None
+    details = {key: headers[name] for name, key in _DETAILS.items() if name in headers}
+    if stated:
+        details["checksum"] = f"{stated[0]}:{stated[1].hex()}"
     return Stat(
         size,
         response.modified_ns,
@@ -45,8 +50,16 @@ def to_stat(at: Location, response: Response, size: int, whole: bool) -> Stat:
         "gzip" if headers.get("content-encoding") == "gzip" else None,
         headers.get("content-type"),
         {k[len(_META) :]: _decoded(v) for k, v in headers.items() if k.startswith(_META)},
-        {key: headers[name] for name, key in DETAILS.items() if name in headers},
+        details,
     )
+
+
+def kept_options(stat: Stat) -> dict[str, str]:
+    """The write options that would store another object in the same way."""
+    details = stat.details or {}
+    kept = {option: details[key] for option, key in _KEPT.items() if key in details}
+    # Every object has at least AES256, and naming it would clash with a key given now.
+    return {option: value for option, value in kept.items() if value != "AES256"}
 
 
 def version_of(etag: str | None) -> str | None:
@@ -63,7 +76,7 @@ def conditions(spec: WriteSpec) -> dict[str, str]:
 
 def copying_from(source: Location, stat: Stat) -> dict[str, str]:
     path = f"{source.bucket}/{quote(source.key, keep_slashes=True)}"
-    path += "" if source.revision is None else f"?versionId={quote(source.revision)}"
+    path += "" if source.revision is None else f"?versionId={source.revision}"
     return {"x-amz-copy-source": path, **pinning(stat.version, "x-amz-copy-source-if-match")}
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from operator import itemgetter
 from urllib.parse import unquote_plus
 
 from tffs import errors
+from tffs.kit.retry import Retry
 from tffs.kit.store import Listing, Location, Page
 from tffs.plugin import Entry, Stat
 from tffs_s3.api import Api, Query
@@ -15,7 +17,30 @@ from tffs_s3.refusals import Fields, fields_of
 _DETAILS = {"ETag": "etag", "VersionId": "versionId", "StorageClass": "storageClass"}
 
 
-async def list_page(api: Api, listing: Listing) -> Page:
+async def list_page(api: Api, retry: Retry, listing: Listing) -> Page:
+    """A page in S3's order, even from a service that keeps another.
+
+    SeaweedFS goes folder by folder, so it gives `a/x` before `a.txt`. Ranges and merges would
+    then miss names, so its listings are fetched whole, and sorted here.
+    """
+    page, by_folder = await _fetch(api, listing)
+    if not by_folder:
+        return page
+    if listing.start:
+        page, _ = await _fetch(api, listing := listing._replace(start=""))
+    objects, folders, token = page
+    seen: set[str] = set()
+    while token and listing.limit is None:
+        _check_is_new(token, seen, listing.folder)
+        page, _ = await retry(partial(_fetch, api, listing._replace(token=token)))
+        objects += page.objects
+        folders += page.folders
+        token = page.token
+    return Page(sorted(objects, key=itemgetter(0)), sorted(set(folders)), token)
+
+
+async def _fetch(api: Api, listing: Listing) -> tuple[Page, bool]:
+    """One page as it comes, and whether the service lists folder by folder."""
     folder = listing.folder
     response = await api.send("GET", folder.with_key(""), _query(listing), subject=folder)
     root = api.document(response, folder, "List")
@@ -35,25 +60,30 @@ async def list_page(api: Api, listing: Listing) -> Page:
                 folders.append(decode(fields_of(element)["Prefix"])[skip:])
     except (KeyError, ValueError) as error:
         raise errors.InternalError(f"{folder}: the listing is malformed ({error!r})") from None
-    objects.sort(key=itemgetter(0))
-    return Page(objects, folders, _next_token(listing, page, decode))
+    by_folder = response.headers.get("server", "").startswith("SeaweedFS")
+    return Page(objects, folders, _next_token(listing, page, decode)), by_folder
 
 
 async def list_buckets(api: Api) -> list[str]:
     service = Location("s3", "", "")
     names: list[str] = []
-    tokens: list[str | None] = [None]
+    seen: set[str] = set()
+    token = None
     while True:
         # Accounts with many buckets refuse a request that is not paged.
-        query = {"max-buckets": 10_000, "continuation-token": tokens[-1]}
+        query = {"max-buckets": 10_000, "continuation-token": token}
         response = await api.send("GET", service, query, subject="s3://")
         root = api.document(response, "s3://", "ListAllMyBuckets")
         names += (name.text or "" for name in root.iterfind("{*}Buckets/{*}Bucket/{*}Name"))
         if not (token := root.findtext("{*}ContinuationToken")):
             return names
-        if token in tokens:
-            raise errors.InternalError("s3://: the service's pages repeat")
-        tokens.append(token)
+        _check_is_new(token, seen, "s3://")
+
+
+def _check_is_new(token: str, seen: set[str], subject: object) -> None:
+    if token in seen:
+        raise errors.InternalError(f"{subject}: the service's pages repeat")
+    seen.add(token)
 
 
 def _query(listing: Listing) -> Query:

@@ -46,10 +46,6 @@ class UploadGoneError(errors.FailedPreconditionError):
     """A multipart upload has been completed or aborted. The object may well exist."""
 
 
-class SourceChangedError(errors.ConditionNotMetError):
-    """The condition that failed was the one on a copy's source."""
-
-
 def fields_of(element: "Element") -> dict[str, str]:
     """The text of each child, by its name without the namespace."""
     return {child.tag.rpartition("}")[2]: child.text or "" for child in element}
@@ -73,8 +69,6 @@ def refusal(status: int, said: Fields, subject: object, caller: str) -> errors.O
         return UploadGoneError(f"{subject}: the service no longer has the upload ({code})")
     if code in ("BucketAlreadyExists", "BucketAlreadyOwnedByYou"):
         return errors.AlreadyExistsError(f"{subject}: the bucket already exists ({code})")
-    if "source" in said.get("Condition", "").lower():
-        return SourceChangedError(f"{subject}: the source has changed")
     # As in botocore, an unknown error inside a 200 counts as the server's own.
     meant = _STATUSES.get(code, 500 if status == 200 else status)
     reason = ": ".join(filter(None, (code, said.get("Message")))) + f" {_REMEDIES.get(code, '')}"

@@ -54,14 +54,14 @@ class Settings:
         except BotoCoreError as error:
             raise errors.InvalidArgumentError(f"s3://: {error}") from None
         self.region: str = region or "us-east-1"
-        if not (isinstance(self.region, str) and REGION.fullmatch(self.region)):
-            raise errors.InvalidArgumentError(f"s3://: {region!r} is not the name of a region")
+        _check_region(self.region)
         if self.endpoint:
             route = _route(str(self.endpoint), self.region)
             self.endpoint = route.origin + route.path
 
     def route(self, bucket: str, region: str) -> Route:
         """With no bucket, the route to the service itself. It blocks."""
+        _check_region(region)
         if bucket and not _BUCKET.fullmatch(bucket):
             raise errors.InvalidArgumentError(f"s3://{bucket}: this is not a valid bucket name")
         if bucket.endswith("--x-s3"):
@@ -72,6 +72,7 @@ class Settings:
         from botocore.exceptions import BotoCoreError
 
         setting = self._session.get_config_variable
+        dual = self._s3.get("use_dualstack_endpoint", setting("use_dualstack_endpoint"))
         try:
             found = self._rules.resolve_endpoint(
                 Bucket=bucket or None,
@@ -79,7 +80,7 @@ class Settings:
                 Endpoint=self.endpoint,
                 ForcePathStyle=style == "path",
                 UseFIPS=bool(setting("use_fips_endpoint")),
-                UseDualStack=bool(setting("use_dualstack_endpoint")),
+                UseDualStack=str(dual).lower() == "true",
             )
         except BotoCoreError as error:
             raise errors.InvalidArgumentError(f"s3://{bucket}: {error}") from None
@@ -101,6 +102,11 @@ class Settings:
             return None
         profile = session.get_scoped_config()
         return ConfiguredEndpointProvider(session.full_config, profile, "s3").provide()
+
+
+def _check_region(region: object) -> None:
+    if not (isinstance(region, str) and REGION.fullmatch(region)):
+        raise errors.InvalidArgumentError(f"s3://: {region!r} is not the name of a region")
 
 
 def _route(url: str, region: str) -> Route:

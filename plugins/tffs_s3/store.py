@@ -1,5 +1,6 @@
 """S3's REST API, as the single requests of an `ObjectStore`."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -11,11 +12,10 @@ from tffs.kit.http import Response
 from tffs.kit.http.xml import xml_element, xml_fields
 from tffs.kit.retry import Retry
 from tffs.kit.store import Download, Listing, Location, ObjectStore, Page, Upload, WriteSpec
-from tffs.kit.store.describing import write_spec
+from tffs.kit.store.describing import HEADERS, write_spec
 from tffs.plugin import Stat
 from tffs_s3 import copies, deletes, headers, integrity, pages, uploads
 from tffs_s3.api import Api
-from tffs_s3.refusals import SourceChangedError
 
 _WITH_CHECKSUM = {"x-amz-checksum-mode": "ENABLED"}
 
@@ -31,10 +31,17 @@ class S3Store(ObjectStore):
         self.endpoint = self._api.settings.endpoint or "https://s3.amazonaws.com"
         self.retry = Retry(options.get("retries", Retry.retries))
         self.write_defaults = {name: options.get(name) for name in self.write_options}
+        self._ranges_bring_checksums = False
 
     def check_name(self, at: Location) -> None:
         if len(at.key.encode()) > 1024:
             raise errors.InvalidArgumentError(f"{at}: a name has at most 1024 bytes")
+
+    def other_digest(self, stat: Stat) -> checksum.Digest | None:
+        return integrity.other_digest(stat.details or {}, self._api.settings.trusts_etags)
+
+    def kept_options(self, stat: Stat) -> Mapping[str, Any]:
+        return headers.kept_options(stat)
 
     async def get(self, at: Location, start: int, stop: int | None, pin: str | None) -> Download:
         span = str(start) if start < 0 else f"{start}-{'' if stop is None else stop - 1}"
@@ -42,16 +49,22 @@ class S3Store(ObjectStore):
         response = await self._api.send("GET", at, {"versionId": at.revision}, sent, hedge=True)
         offset, size = response.extent()
         stat = headers.to_stat(at, response, size, whole := response.body.size == size)
-        if whole and size and stat.crc32c is None:
+        if whole and size:
             stat = await self._verify(at, stat, response)
         return Download(stat, offset, response.body)
 
     async def _verify(self, at: Location, stat: Stat, response: Response) -> Stat:
-        """Check a whole object that came with no CRC32C, by whatever else there is."""
-        expected = integrity.whole_checksum(response.headers)
-        if expected is None and self._api.settings.trusts_etags:
-            expected = integrity.etag_md5(response.headers)
-        if expected and await integrity.digest(expected[0], response.body) != expected[1]:
+        """Check a whole object, unless it has a CRC32C: the kit checks that."""
+        self._ranges_bring_checksums |= "checksum" in (stat.details or {})
+        digest = self.other_digest(stat) if stat.crc32c is None else None
+        withheld = response.status == 206 and not self._ranges_bring_checksums
+        if withheld and digest is None:  # Some services state none for a range, however long.
+            try:
+                stat = await self.head(at, stat.version)
+            except (errors.NotFoundError, errors.ConditionNotMetError) as error:
+                raise errors.UnavailableError(f"{at} changed while it was being read") from error
+            digest = self.other_digest(stat) if stat.crc32c is None else None
+        if digest and not await integrity.matches(digest, response.body):
             raise checksum.damaged(at)
         return stat
 
@@ -74,7 +87,7 @@ class S3Store(ObjectStore):
         return await uploads.start(self._api, at, spec)
 
     async def list_page(self, listing: Listing) -> Page:
-        return await pages.list_page(self._api, listing)
+        return await pages.list_page(self._api, self.retry, listing)
 
     async def delete(self, at: Location, pin: str | None) -> None:
         await deletes.delete(self._api, at, pin)
@@ -95,7 +108,8 @@ class S3Store(ObjectStore):
                 spec = write_spec(self, target, {}, like=stat) if inherit else spec
             return await copies.join(self, self._api, target, [(source, stat)], spec)
         except errors.ConditionNotMetError as error:
-            if spec.if_version is None or isinstance(error, SourceChangedError):
+            # The status does not say whose condition failed.
+            if spec.if_version is None or (await self.head(source)).version != stat.version:
                 raise errors.AbortedError(f"{source} changed while it was being copied") from error
             raise
 
@@ -103,6 +117,16 @@ class S3Store(ObjectStore):
         self, at: Location, sources: Sequence[tuple[Location, Stat]], spec: WriteSpec
     ) -> Stat:
         return await copies.join(self, self._api, at, sources, spec)
+
+    async def update(self, at: Location, headers: Mapping[str, Any], metadata: Any) -> Stat:
+        """S3 has no such request, so the object is copied onto itself."""
+        stat = await self.head(at)
+        described = {name: (stat.details or {}).get(key) for name, key in HEADERS.items()}
+        options = {**self.kept_options(stat), **described, **headers, "if_version": stat.version}
+        merged = {**(stat.metadata or {}), **metadata}
+        options["metadata"] = {key: value for key, value in merged.items() if value is not None}
+        await self.copy(at, stat, at, write_spec(self, at, options), inherit=False)
+        return await self.head(at)
 
     def sign(self, at: Location, seconds: int, method: str) -> str:
         return loop.run(self.retry(partial(self._api.link, at, seconds, method)))
@@ -114,6 +138,10 @@ class S3Store(ObjectStore):
         errors.check_options(options, ("location",), str(at))
         region = options.get("location") or self._api.settings.region
         await self._api.locate(at.bucket, region)
+        # In us-east-1, creating one's own bucket again would succeed, and reset its ACL.
+        with contextlib.suppress(errors.NotFoundError, errors.PermissionDeniedError):
+            await self._api.send("HEAD", at)
+            raise errors.AlreadyExistsError(f"{at}: the bucket already exists")
         where = xml_fields({"LocationConstraint": region})
         # The first region is the one that must not be named.
         body = "" if region == "us-east-1" else xml_element("CreateBucketConfiguration", where)

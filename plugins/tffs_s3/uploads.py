@@ -1,6 +1,5 @@
 """Making objects: in one request, or from parts that are sent or copied."""
 
-import base64
 import time
 from collections.abc import Mapping
 
@@ -12,8 +11,8 @@ from tffs.kit.http.xml import completion
 from tffs.kit.store import ABSENT, Location, Part, Upload, WriteSpec
 from tffs.plugin import Stat
 from tffs_s3 import headers
-from tffs_s3.api import Api
-from tffs_s3.integrity import digest
+from tffs_s3.api import Api, Query
+from tffs_s3.integrity import content_md5
 from tffs_s3.refusals import ConflictError, Fields, UploadGoneError, fields_of
 
 _CRC32C = "x-amz-checksum-crc32c"
@@ -30,9 +29,8 @@ async def put(api: Api, at: Location, body: Body, crc32c: int, spec: WriteSpec) 
         response = await _send_bytes(api, at, {}, sent, body, crc32c)
     except errors.NotFoundError as error:
         raise _unmet(error, spec) from None
-    return written(at, body.size, {"ETag": response.headers.get("etag", "")}, spec)._replace(
-        crc32c=crc32c
-    )
+    result = {"ETag": response.headers.get("etag", "")}
+    return written(at, body.size, result, spec)._replace(crc32c=crc32c)
 
 
 async def start(api: Api, at: Location, spec: WriteSpec) -> "Multipart":
@@ -128,18 +126,26 @@ class Multipart(Upload):
 
 
 async def _send_bytes(
-    api: Api, at: Location, query: Mapping[str, object], sent: Fields, body: Body, crc32c: int
+    api: Api, at: Location, query: Query, sent: Fields, body: Body, crc32c: int
 ) -> Response:
-    stated = checksum.to_base64(crc32c)
+    """Until a service has shown that it checks the CRC32C, it gets an MD5 too."""
+    stated, md5 = checksum.to_base64(crc32c), {}
     if api.settings.sends_crc32c:
-        proof = {_CRC32C: stated, "x-amz-sdk-checksum-algorithm": "CRC32C"}
-    else:
-        proof = {"content-md5": base64.b64encode(await digest("md5", body)).decode()}
-    response = await api.send("PUT", at, query, {**sent, **proof}, body)
+        sent = {**sent, _CRC32C: stated, "x-amz-sdk-checksum-algorithm": "CRC32C"}
+    if not (api.settings.sends_crc32c and api.checks_crc32c):
+        md5 = await content_md5(body)
+    try:
+        response = await api.send("PUT", at, query, {**sent, **md5}, body)
+    except errors.InvalidArgumentError:
+        if not (md5 and api.settings.sends_crc32c):
+            raise
+        response = await api.send("PUT", at, query, sent, body)  # Some take only one checksum.
     if response.body.size:
         api.document(response, at, "")
-    if response.headers.get(_CRC32C, stated) != stated:
-        raise checksum.damaged(at)
+    if _CRC32C in response.headers:
+        api.checks_crc32c = True
+        if response.headers[_CRC32C] != stated:
+            raise checksum.damaged(at)
     return response
 
 
