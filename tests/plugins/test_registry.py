@@ -15,7 +15,6 @@ from tffs.dispatch import registry
 from tffs.plugin import (
     AsyncOps,
     FilesystemOps,
-    Plugin,
     RandomAccessFileOps,
     ReadOnlyMemoryRegionOps,
     WritableFileOps,
