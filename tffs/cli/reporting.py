@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import click
+
 from tffs import errors
 from tffs.cli.formats import counted, human_size
 from tffs.cli.session import Session, no_match
@@ -107,7 +109,7 @@ def reporting(session: Session, rules: Rules, verb: str, verbose: bool) -> Itera
             reporter.require_a_file()
     except KeyboardInterrupt:
         session.note(f"Interrupted. {reporter.closing_line()}")
-        raise
+        raise click.Abort from None
     finally:
         reporter.hide_bar()
     session.note(reporter.closing_line())
