@@ -1,5 +1,7 @@
 """Wildcards. Only the folders that can match are listed."""
 
+import itertools
+import operator
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -8,6 +10,7 @@ from typing import Literal, NamedTuple
 from tffs import errors
 from tffs.dispatch import Filesystem
 from tffs.dispatch.parallel import map_blocking
+from tffs.kit.pool import Pool
 from tffs.plugin import DIRECTORY, Detail, Entry, Query, Stat, urls
 
 Match = tuple[str, Stat]
@@ -29,6 +32,8 @@ class Dialect(NamedTuple):
 PYTHON = Dialect("name")
 GSUTIL = Dialect("anywhere")
 TENSORFLOW = Dialect("never", escapes=True, literal_wins=False)
+
+_askers = Pool(64)
 
 _SET = r"\[[!^]?+\]?+[^]/]*\]"
 _TOKENS = {
@@ -58,21 +63,29 @@ def expand(
     fs: Filesystem, pattern: str, dialect: Dialect = PYTHON, detail: Detail = "kinds"
 ) -> Iterator[Match]:
     """What `pattern` matches, as it is found. One that ends in a slash matches only folders."""
-    wild = has_wildcard(pattern, dialect)
-    if not wild or dialect.literal_wins:
-        literal = pattern if wild else _literal_start(pattern, dialect)
+    if not has_wildcard(pattern, dialect):
+        found = fs.find(literal := _literal_start(pattern, dialect))
+        return iter([(literal, found)] if found else [])
+
+    def namesake() -> Iterator[Match] | None:
         try:
-            found = fs.find(literal)
+            found = fs.find(pattern) if dialect.literal_wins else None
         except (errors.InvalidArgumentError, errors.PermissionDeniedError):
-            if not wild:
-                raise
-            found = None  # The listing will say so, if it matters.
-        if found or not wild:
-            return iter([(literal, found)] if found else [])
-    path = urls.split(pattern)[1]
-    root = pattern[: len(pattern) - len(path)]
-    matches = _Search(fs, dialect, detail).below([root], path.removesuffix("/").split("/"))
-    return (m for m in matches if m[1].is_directory) if path.endswith("/") else matches
+            return None  # The listing will say so, if it matters.
+        return iter([(pattern, found)]) if found else None
+
+    def matches() -> Iterator[Match]:
+        path = urls.split(pattern)[1]
+        root = pattern[: len(pattern) - len(path)]
+        found = _Search(fs, dialect, detail).below([root], path.removesuffix("/").split("/"))
+        if path.endswith("/"):
+            found = (match for match in found if match[1].is_directory)
+        return itertools.chain(list(itertools.islice(found, 1)), found)
+
+    # On a bucket both take round trips, so they are asked side by side.
+    ask = partial(map_blocking, _askers) if fs.plugin.flat_keys else map
+    answers: Iterator[Iterator[Match] | None] = ask(operator.call, [namesake, matches])
+    return next(filter(None, answers))
 
 
 class _Search(NamedTuple):

@@ -15,11 +15,13 @@ class Namer(Planner):
     A source's `Stat`, if it came with one, is its step's `other`.
     """
 
-    def _looked_up(self, pairs: Iterable[tuple[Source, str]]) -> Iterator[tuple[Source, str]]:
-        return iter(pairs)
+    def _is_slow(self, url: str, known: Stat | OSError | None) -> bool:
+        return False
 
-    def _one(self, source: str, stat: Stat | None, target: str) -> Iterator[Step]:
-        yield Step(Action.COPY, source, target, other=stat)
+    def _one(self, source: str, known: Stat | OSError | None, target: str) -> Iterator[Step]:
+        if isinstance(known, OSError):
+            raise known
+        yield Step(Action.COPY, source, target, other=known)
 
 
 def in_tasks(steps: Iterable[Step], threads: int) -> Iterator[Task]:

@@ -15,7 +15,7 @@ from tffs.transfer.trees import EVERYTHING, KeyRange, TreePlan
 Source = tuple[str, Stat | OSError | None]
 """A URL, with what is already known of it: its `Stat`, or why it has none."""
 
-_lookups = Pool(32)
+_lookups = Pool(16)
 
 
 class Planner:
@@ -41,25 +41,25 @@ class Planner:
             (source, naming.destination(source[0], target, into_folder))
             for source in itertools.chain(first, remaining)
         )
-        yield from self.pairs(list(pairs) if len(first) < 2 else pairs)
+        yield from self.pairs(pairs)
 
     def pairs(self, pairs: Iterable[tuple[Source, str]]) -> Iterator[Step]:
         """Copy or move each source to exactly its target."""
-        alone = isinstance(pairs, list) and len(pairs) == 1
         claimed: dict[str, str] = {}
-        for (url, known), target in pairs if alone else self._looked_up(pairs):
-            step = Step(Action.COPY, url, target)
-            if target in claimed:
-                if claimed[target] != url:
-                    yield step.failed(_collision(claimed[target], url, target))
-                continue
-            claimed[target] = url
-            try:
-                if isinstance(known, OSError):
-                    raise known
-                yield from self._one(url, known, target)
-            except OSError as error:
-                yield step.failed(error)
+
+        def plans() -> Iterator[tuple[Source, Iterator[Step]]]:
+            for (url, known), target in pairs:
+                # A listing gives a file and a folder of one name as two sources.
+                place = target + "/" if isinstance(known, Stat) and known.is_directory else target
+                rival = claimed.get(target) or claimed.get(target + "/") or url
+                if rival != url:
+                    known = _collision(rival, url, target)
+                elif place in claimed:
+                    continue
+                claimed.setdefault(place, rival)
+                yield (url, known), self._one(url, known, target)
+
+        return self._in_turn(plans())
 
     def sync(self, source: str, target: str, keys: KeyRange = EVERYTHING) -> Iterator[Step]:
         """Make the contents of the folder `target` those of the folder `source`."""
@@ -72,22 +72,20 @@ class Planner:
 
     def remove(self, sources: Iterable[Source]) -> Iterator[Step]:
         """Delete files and, if the rules are recursive, folders."""
-        recursive = self._rules.recursive
-        if not recursive:
-            sources = (source for source, _ in self._looked_up((s, "") for s in sources))
-        for url, known in sources:
-            try:
-                if isinstance(known, OSError):
-                    raise known
-                if known and (known.is_link or not known.is_directory):
-                    doomed: Iterable[tuple[str, Stat]] = [(url, known)]
-                elif recursive:
-                    doomed = self._resolve(url).tree(url)
-                else:
-                    raise errors.IsDirectoryError(f"{url} is a folder; remove it recursively")
-                yield from (Step(Action.DELETE, target=path, stat=stat) for path, stat in doomed)
-            except OSError as error:
-                yield Step(Action.FAIL, target=url, error=error)
+        return self._in_turn((source, self._removal(*source)) for source in sources)
+
+    def _removal(self, url: str, known: Stat | OSError | None) -> Iterator[Step]:
+        if isinstance(known, OSError):
+            raise known
+        fs, recursive = self._resolve(url), self._rules.recursive
+        known = known or (DIRECTORY if recursive else fs.stat(url))
+        if known.is_link or not known.is_directory:
+            doomed: Iterable[tuple[str, Stat]] = [(url, known)]
+        elif recursive:
+            doomed = fs.tree(url)
+        else:
+            raise errors.IsDirectoryError(f"{url} is a folder; remove it recursively")
+        yield from (Step(Action.DELETE, target=path, stat=stat) for path, stat in doomed)
 
     def _is_folder(self, target: str) -> bool:
         try:
@@ -97,34 +95,42 @@ class Planner:
         except errors.PermissionDeniedError:
             return "/" not in urls.split(target)[1]  # One who may only create cannot look.
 
-    def _looked_up(self, pairs: Iterable[tuple[Source, str]]) -> Iterator[tuple[Source, str]]:
-        def look(pair: tuple[Source, str]) -> tuple[Source, str]:
-            (url, _), target = pair
+    def _in_turn(self, plans: Iterable[tuple[Source, Iterator[Step]]]) -> Iterator[Step]:
+        """Each source's steps. Those that begin with a round trip are begun ahead, in parallel."""
+
+        def guarded(plan: tuple[Source, Iterator[Step]]) -> Iterator[Step]:
             try:
-                return (url, self._resolve(url).stat(url)), target
+                yield from plan[1]
             except OSError as error:
-                return (url, error), target
+                yield Step(Action.FAIL, plan[0][0], error=error)
 
-        def is_slow(pair: tuple[Source, str]) -> bool:
-            try:
-                return pair[0][1] is None and self._resolve(pair[0][0]).plugin.flat_keys
-            except OSError:
-                return False
+        def begun(plan: tuple[Source, Iterator[Step]]) -> Iterator[Step]:
+            steps = guarded(plan)
+            return itertools.chain(list(itertools.islice(steps, 1)), steps)
 
-        for slow, run in itertools.groupby(pairs, is_slow):
-            if slow:
-                yield from map_blocking(_lookups, look, run)
-            else:
-                yield from (pair if pair[0][1] else look(pair) for pair in run)
+        for slow, run in itertools.groupby(plans, lambda plan: self._is_slow(*plan[0])):
+            for steps in map_blocking(_lookups, begun, run) if slow else map(guarded, run):
+                yield from steps
 
-    def _one(self, source: str, stat: Stat | None, target: str) -> Iterator[Step]:
+    def _is_slow(self, url: str, known: Stat | OSError | None) -> bool:
+        try:
+            looks = known is None or (isinstance(known, Stat) and known.is_directory)
+            return looks and self._resolve(url).plugin.flat_keys
+        except OSError:
+            return False
+
+    def _one(self, source: str, known: Stat | OSError | None, target: str) -> Iterator[Step]:
+        if isinstance(known, OSError):
+            raise known
         fs, rules = self._resolve(source), self._rules
+        # On a flat store, a bare name may mean a file, a folder, or both.
+        open_ended = known is None and rules.recursive and fs.plugin.flat_keys
         # Listing at once saves the round trips of finding out that it is a folder.
-        guessing = stat is None and rules.recursive and fs.plugin.flat_keys and not rules.move
-        stat = stat or (DIRECTORY if guessing else fs.stat(source))
+        guessing = open_ended and not rules.move
+        stat = known or (DIRECTORY if guessing else fs.stat(source))
         if not stat.is_directory:
             yield self._file(source, stat, target)
-            if not (rules.recursive and fs.plugin.flat_keys and fs.is_directory(source + "/")):
+            if not (open_ended and fs.is_directory(source + "/")):
                 return
         elif not rules.recursive:
             raise errors.IsDirectoryError(f"{source} is a folder; copy it recursively")

@@ -87,8 +87,8 @@ def write_spec(
 def _headers_of(stat: Stat) -> dict[str, str]:
     details = stat.details or {}
     found = {name: details.get(key) for name, key in HEADERS.items()}
-    found |= {"content_type": stat.content_type, "content_encoding": stat.encoding}
-    return {name: value for name, value in found.items() if value}
+    known = {"content_type": stat.content_type, "content_encoding": stat.encoding}
+    return {name: value for name, value in (*found.items(), *known.items()) if value}
 
 
 def requiring(spec: WriteSpec, version: str | None) -> WriteSpec:

@@ -38,6 +38,7 @@ class _Lister:
         self._ranges = [_Range(Cursor(store, listing))]
         self._keys = KeySpace()
         self._changed = asyncio.Event()
+        self._pages_ahead = 2  # until it is clear that more than the first page is wanted now
         self._page_size = self._entries = self._requests = 0
 
     async def pages(self) -> AsyncIterator[list[Entry]]:
@@ -47,6 +48,7 @@ class _Lister:
                 head = self._ranges[0]
                 if head.pages:
                     yield head.pages.popleft()
+                    self._pages_ahead = _PAGES_AHEAD
                 elif head.error:
                     raise head.error
                 elif head.cursor.exhausted:
@@ -64,7 +66,7 @@ class _Lister:
         active = sum(part.fetching is not None for part in self._ranges)
         for part in self._ranges:
             ahead += len(part.pages)
-            if part.error or ahead >= _PAGES_AHEAD:
+            if part.error or ahead >= self._pages_ahead:
                 return
             if not (part.fetching or part.cursor.exhausted):
                 if active >= _REQUESTS_AT_ONCE and part is not self._ranges[0]:
