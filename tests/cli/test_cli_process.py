@@ -5,6 +5,8 @@ import os
 import pty
 import re
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -95,6 +97,17 @@ def test_output_that_cannot_be_written_is_a_failure(spawn, make):
         child = spawn("cat", "a", stdout=full)
     assert child.communicate()[1] == b"tffs: cannot write the output: No space left on device\n"
     assert child.returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "files"),
+    [("cp a e 2>&-", 0, ["a", "e"]), ("cp - e <&-", 1, ["a"]), ("cat a >&-", 1, ["a"])],
+)
+def test_a_closed_stream_fails_only_what_needs_it(make, line, status, files):
+    make(".", "a")
+    ran = subprocess.run(["sh", "-c", f'"$0" -m tffs {line}', sys.executable], capture_output=True)
+    assert b"Traceback" not in ran.stderr
+    assert (ran.returncode, sorted(os.listdir())) == (status, files)
 
 
 def test_ls_prints_before_the_listing_ends(spawn, gcs):

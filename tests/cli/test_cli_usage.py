@@ -47,6 +47,7 @@ def test_every_command_has_help_with_an_example(cli, command):
         ("cp -I a e", "a is extra"),
         ("cp - a e", "only source"),
         ("cp --dry-run - e", "--dry-run"),
+        ("mv a gs:/b/a", "lacks a slash"),
         ("mv a -", "use cp"),
         ("cp --bandwidth-limit 0 a e", "such as 800K"),
         ("cp --content-type a/b a e", "content type"),

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_ONE_SLASH = re.compile(r"[a-z][a-z0-9]+:/(?!/)")
+
 
 def flag(*names: str, help: str) -> Callable[[F], F]:
     return click.option(*names, is_flag=True, help=help)
@@ -33,10 +35,15 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return decorate
 
 
-def _not_empty(context: click.Context, _: click.Parameter, value: Any) -> Any:
-    # It is most often an unset shell variable, and must not come to mean "here".
-    if not context.resilient_parsing and "" in (value if isinstance(value, tuple) else [value]):
-        raise click.BadParameter("a path cannot be empty")
+def _check_paths(context: click.Context, _: click.Parameter, value: Any) -> Any:
+    paths = value if isinstance(value, tuple) else [value]
+    for path in () if context.resilient_parsing else paths:
+        if not path:  # It is most often an unset shell variable, and must not come to mean "here".
+            raise click.BadParameter("a path cannot be empty")
+        if typo := _ONE_SLASH.match(path):
+            raise click.BadParameter(
+                f"{path} lacks a slash after {typo[0]}; if it is local, write ./{path}"
+            )
     return value
 
 
@@ -47,7 +54,7 @@ def _local_files(_: click.Context, __: click.Parameter, start: str) -> "list[Com
 
 
 def url_argument(name: str, **details: Any) -> Callable[[F], F]:
-    return click.argument(name, callback=_not_empty, shell_complete=_local_files, **details)
+    return click.argument(name, callback=_check_paths, shell_complete=_local_files, **details)
 
 
 def _quantity(pattern: str, units: Mapping[str, int], example: str) -> Callable[[str], float]:
