@@ -145,6 +145,15 @@ def stream(url):
         yield sum(map(len, iter(partial(file.read, 8 * MIB), b"")))
 
 
+def read_whole(url):
+    """Like a checkpoint's load, and unlike a stream, this pays for a gibibyte of fresh memory."""
+    import tffs
+
+    tffs.exists(f"{url}/warm-up")
+    yield
+    yield len(tffs.read_bytes(url))
+
+
 def compare_checkpoints():
     sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
     from harness import BUCKET, compare, simulated_gcs
@@ -168,6 +177,7 @@ def compare_checkpoints():
         whole = {
             "get_tensors": partial(load, ways["prefix"], None),
             "streaming": partial(stream, f"gs://{BUCKET}/{name}"),
+            "read_bytes": partial(read_whole, f"gs://{BUCKET}/{name}"),
         }
         compare("checkpoint: all of 1 GiB", whole, check=size.__eq__)
 

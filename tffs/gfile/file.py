@@ -251,7 +251,12 @@ class FileIO:
                 self._stop_reading()
 
     def close(self) -> None:
-        self._finish(commit=self._kind == "r" or not is_unwinding(self._handled_at_open))
+        self._stop_reading()
+        self._read_at = 0
+        if self._kind == "r":
+            self._closed = True
+        else:
+            self._end_writing(commit=not is_unwinding(self._handled_at_open))
 
     def _edit(self) -> "Edit":
         return cast("Edit", self._sink or self._open_sink())
@@ -284,12 +289,7 @@ class FileIO:
             sink.abort()
         return first
 
-    def _finish(self, commit: bool) -> None:
-        self._stop_reading()
-        self._read_at = 0
-        if self._kind == "r":
-            self._closed = True
-            return
+    def _end_writing(self, commit: bool) -> None:
         committed = False
         try:
             if commit and not (self._closed or self._sink) and self._kind != "r+":
@@ -309,7 +309,11 @@ class FileIO:
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
-        self.close() if kind is None else self._finish(commit=False)
+        try:
+            if kind is not None and self.writable():
+                self._end_writing(commit=False)
+        finally:
+            self.close()
 
     def __del__(self) -> None:
         if self._sink:
@@ -320,4 +324,4 @@ class GFile(FileIO):
     """A `FileIO` whose text is UTF-8."""
 
     def __init__(self, name: PathLike, mode: str = "r") -> None:
-        super().__init__(name, mode)
+        FileIO.__init__(self, name, mode)

@@ -21,8 +21,10 @@ def copy(src: PathLike, dst: PathLike, overwrite: bool = False) -> None:
 
         _require_parent(fs, target)
         Client().copy([source], [target], overwrite=overwrite)
-    elif overwrite:
+    elif overwrite and (fs.plugin.flat_keys or fs.exists(target)):
         fs.copy_file(source, target)
+    elif overwrite:  # What is absent is not the source, and resolving both names is slow.
+        fs.copy_distinct(source, target)
     else:
         slot = "copy_file" if fs.binding.has("copy_file") else "new_writable_file"
         fs.copy_distinct(source, target, **exclusively(fs, slot))

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from tffs import errors, matching, walking
-from tffs.dispatch import Filesystem, registry
+from tffs.dispatch import registry
 from tffs.gfile.locating import locate, locate_name
-from tffs.plugin import Stat, urls
+from tffs.plugin import urls
 from tffs.plugin.urls import PathLike
 
 Level = tuple[str, list[str], list[str]]
@@ -43,8 +43,17 @@ def isdir(path: PathLike) -> bool:
 
 
 def stat(path: PathLike) -> FileStatistics:
-    found = _stat(*locate(path))
-    return FileStatistics(found.size, found.mtime_ns // _SECOND * _SECOND, found.is_directory)
+    fs, url = locate(path)
+    try:
+        found = fs.stat(url)
+    except errors.NotFoundError as error:
+        if urls.bare(url) != url:
+            return stat(urls.bare(url))
+        if isinstance(error.__cause__, errors.NotDirectoryError):
+            raise errors.NotDirectoryError(error.message) from None
+        raise
+    fields = found.size, found.mtime_ns // _SECOND * _SECOND, found.is_directory
+    return tuple.__new__(FileStatistics, fields)  # The constructor would add a tenth to the call.
 
 
 def listdir(path: PathLike) -> list[str]:
@@ -142,14 +151,3 @@ def _holds(question: Callable[[str], bool], url: str) -> bool:
         if error.errno not in _NAMES_NOTHING:
             raise
         return False
-
-
-def _stat(fs: Filesystem, url: str) -> Stat:
-    try:
-        return fs.stat(url)
-    except errors.NotFoundError as error:
-        if urls.bare(url) != url:
-            return _stat(fs, urls.bare(url))
-        if isinstance(error.__cause__, errors.NotDirectoryError):
-            raise errors.NotDirectoryError(error.message) from None
-        raise
