@@ -24,6 +24,7 @@ plugin = Plugin(
         new_appendable_file=writing.new_appendable_file,
         remove_abandoned_writes=writing.remove_abandoned_writes,
         stat=paths.stat,
+        path_exists=paths.path_exists,
         get_children=paths.get_children,
         scan=paths.scan,
         create_dir=paths.create_dir,

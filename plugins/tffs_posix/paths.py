@@ -12,6 +12,7 @@ from tffs.kit.temporary import is_temporary
 from tffs.plugin import DIRECTORY, Detail, Entry, Stat, urls
 
 _FILE = Stat(0)
+_REST_OF_A_FILE = _FILE[2:]
 _BROKEN_LINK = Stat(0, is_link=True, is_special=True)
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EMLINK)
 
@@ -32,6 +33,9 @@ def real_name(state: None, path: str) -> str:
 
 
 def describe(found: os.stat_result, is_link: bool = False) -> Stat:
+    if modes.S_ISREG(found.st_mode) and not is_link:
+        # A named tuple's own constructor takes half as long as the system call.
+        return tuple.__new__(Stat, (found.st_size, found.st_mtime_ns, *_REST_OF_A_FILE))
     if modes.S_ISDIR(found.st_mode):
         return Stat(0, found.st_mtime_ns, True, is_link=is_link)
     special = not modes.S_ISREG(found.st_mode)
@@ -41,6 +45,16 @@ def describe(found: os.stat_result, is_link: bool = False) -> Stat:
 def stat(state: None, path: str) -> Stat:
     found = os.lstat(path)
     return describe(os.stat(path), True) if modes.S_ISLNK(found.st_mode) else describe(found)
+
+
+def path_exists(state: None, path: str) -> bool:
+    if os.access(path, os.F_OK):
+        return True
+    try:
+        os.stat(path)  # for the reason, which may be other than absence
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
 
 
 def get_children(state: None, path: str) -> list[str]:

@@ -27,12 +27,14 @@ class OpenFile:
         return describe(os.fstat(self.fd))
 
     def read(self, offset: int, n: int) -> bytes:
-        pieces = []
+        pieces, size = [], self._stat.size
         # Python allocates all that is asked for, so do not ask for much more than there is.
-        most = min(max(self._stat.size - offset + 1, 1 << 16), _MOST)
+        most = min(max(size - offset + 1, 1 << 16), _MOST)
         while n and (piece := self._read_some(offset, min(n, most))):
             pieces.append(piece)
             offset, n = offset + len(piece), n - len(piece)
+            if offset == size and len(piece) < most:
+                break  # A short read that ends where the file did needs no second.
         return b"".join(pieces)
 
     def read_into(self, offset: int, buffer: memoryview) -> int:

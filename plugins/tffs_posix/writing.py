@@ -14,6 +14,7 @@ from tffs.plugin import Bytes, urls
 from tffs_posix.kernel import copy_to_end, write_all
 from tffs_posix.paths import rename_exclusively
 
+_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 _SWEEP_SECONDS = 60
 _SWEEPS_REMEMBERED = 1024
 _swept: dict[str, float] = {}
@@ -138,6 +139,8 @@ def open_draft(
             f"{path} is a link or a special file, which a tree copy does not write through"
         )
     if old and modes.S_ISLNK(old.st_mode):
+        if path.startswith(_DESCRIPTORS):  # The shell has the file open, and is writing it too.
+            return Draft(path, os.open(path, os.O_WRONLY | os.O_APPEND))
         old = _look(path, follow=True)
         if not old or modes.S_ISREG(old.st_mode):
             path = os.path.realpath(path)

@@ -204,3 +204,17 @@ def test_a_second_sync_moves_nothing(root, tmp_path):
     summary = tffs.sync(tmp_path / "out", f"{root}/t", delete=True)
     assert (summary.copied, summary.deleted) == (1, 1)
     assert contents(f"{root}/t") == contents(str(tmp_path / "out"))
+
+
+@pytest.mark.parametrize("option", [{"retries": "abc"}, {"timeout": -1}, {"connect_timeout": None}])
+def test_a_setting_of_the_wrong_kind_is_refused_at_once(option):
+    with pytest.raises(errors.InvalidArgumentError, match=next(iter(option))):
+        tffs.filesystem("gs", **option)
+
+
+def test_a_descriptors_name_is_written_through_not_replaced(tmp_path):
+    with open(tmp_path / "log", "ab", buffering=0) as log:
+        log.write(b"before ")
+        tffs.write_bytes(f"/dev/fd/{log.fileno()}", b"ours")
+        log.write(b" after")
+    assert (tmp_path / "log").read_bytes() == b"before ours after"

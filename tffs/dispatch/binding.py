@@ -34,13 +34,12 @@ class Binding:
             for slot, op in vars(table).items()
             if op is not None
         }
+        self._translate = self._ops.get("translate_name")
+        self.has: Callable[[str], bool] = self._ops.__contains__
+        """Whether the plugin fills a slot."""
         self._state = self._ops["init"].function(dict(options))
         cleanup = self._ops["cleanup"].function
         weakref.finalize(self, _clean_up, os.getpid(), cleanup, self._state).atexit = False
-
-    def has(self, slot: str) -> bool:
-        """Whether the plugin fills `slot`."""
-        return slot in self._ops
 
     def takes(self, slot: str, keyword: str) -> bool:
         """Whether the op in `slot` names `keyword` as a parameter."""
@@ -48,8 +47,7 @@ class Binding:
 
     def name(self, url: str) -> str:
         """What the plugin calls `url`."""
-        translate = self._ops.get("translate_name")
-        return translate.function(self._state, url) if translate else url
+        return self._translate.function(self._state, url) if self._translate else url
 
     def call(
         self,
@@ -60,8 +58,12 @@ class Binding:
         hints: Options = NO_OPTIONS,
     ) -> Any:
         """Call the op in `slot` on `url`. Errors come out as tffs's own."""
+        op, translate = self._ops.get(slot), self._translate
         try:
-            return self.invoke(slot, url, (self.name(url), *args), options, hints)
+            name = translate.function(self._state, url) if translate else url
+            if op and not (args or options or hints):  # as short as a local call itself
+                return op.function(self._state, name)
+            return self.invoke(slot, url, (name, *args), options, hints)
         except OSError as error:
             raise errors.translate(error, url)  # noqa: B904 - translate sets the cause
 

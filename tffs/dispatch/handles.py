@@ -106,8 +106,9 @@ class Reader:
         self.close()
 
     def __del__(self) -> None:
-        with finalizing, contextlib.suppress(OSError):
-            self.close()
+        if not self.closed:
+            with finalizing, contextlib.suppress(OSError):
+                self.close()
 
 
 class RawFile(io.RawIOBase):

@@ -101,7 +101,7 @@ def filesystem(scheme: str, **options: Any) -> Filesystem:
 
 def resolve(url: str) -> Filesystem:
     """The shared filesystem that serves `url`."""
-    scheme = urls.split(url)[0]
+    scheme = urls.split(url)[0] if "://" in url else urls.PLAIN
     return _defaults.get(scheme) or filesystem(scheme)
 
 

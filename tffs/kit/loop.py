@@ -3,12 +3,13 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import copy
 import threading
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
 from typing import Any, TypeVar
 
-from tffs.errors import CancelledError, FailedPreconditionError
+from tffs.errors import CancelledError, FailedPreconditionError, OpError
 from tffs.kit.pool import Done, Pool, check_cancelled
 from tffs.kit.process import PerProcess
 
@@ -126,12 +127,16 @@ def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
 
 def wait(future: Future[T]) -> T:
     """Block until `future` is done, or the pool job that waits for it is cancelled."""
+    _block_until_done(future)
+    return future.result()
+
+
+def _block_until_done(future: Future[Any]) -> None:
     while not future.done():
         _refuse_on_loop()
         check_cancelled()
         with contextlib.suppress(TimeoutError):
             future.exception(_CANCEL_POLL_SECONDS)
-    return future.result()
 
 
 def wait_for_any(futures: list[Future[T]]) -> Future[T]:
@@ -154,10 +159,21 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
     """Run `coroutine` on the loop and wait for it. Ctrl-C cancels it."""
     future = submit(coroutine)
     try:
-        return wait(future)
+        _block_until_done(future)
     except BaseException:
         future.cancel()
         raise
+    if isinstance(error := future.exception(), OpError):
+        raise _twin(error)
+    return future.result()
+
+
+def _twin(error: OpError) -> OpError:
+    """An equal error. The original is in reference cycles, so raising it would keep the caller's
+    frames, with their buffers and open files, alive until the collector ran."""
+    twin = copy.copy(error)
+    twin.errno, twin.__cause__ = error.errno, error.__cause__
+    return twin.with_traceback(error.__traceback__)
 
 
 def bridge(coroutine: Coroutine[Any, Any, T]) -> Awaitable[T]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from tffs import metrics
-from tffs.errors import OpError
+from tffs.errors import InvalidArgumentError, OpError
 
 T = TypeVar("T")
 
@@ -25,6 +25,10 @@ class Retry:
     retries: int = 8
     first_pause: float = 0.1
     longest_pause: float = 10
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.retries, int) or self.retries < 0:
+            raise InvalidArgumentError(f"retries must be a count, not {self.retries!r}")
 
     async def __call__(self, attempt: Callable[[], Awaitable[T]]) -> T:
         began, failures = time.monotonic(), 0

@@ -16,7 +16,7 @@ _PREFIX = re.compile(rf"({SCHEME.pattern})://", re.IGNORECASE | re.ASCII)
 
 def as_url(path: PathLike) -> str:
     """Any kind of path as text."""
-    url = os.fsdecode(path)
+    url = path if type(path) is str else os.fsdecode(path)
     if "\0" in url:
         raise InvalidArgumentError(f"{url!r}: a path cannot hold a NUL character")
     return url

@@ -53,6 +53,9 @@ class Transport:
     """Starts exchanges that share their settings. Used only on the event loop."""
 
     def __init__(self, timeout: float, connect_timeout: float, ca_file: str | None) -> None:
+        for name, seconds in (("timeout", timeout), ("connect_timeout", connect_timeout)):
+            if not (isinstance(seconds, int | float) and 0 < seconds < 1e6):
+                raise errors.InvalidArgumentError(f"{name} must be seconds, not {seconds!r}")
         self._timeout = max(round(timeout), 1)
         self._idle: PerProcess[list[Any]] = PerProcess(list)
         self._settings: dict[int, object] = {
