@@ -10,6 +10,7 @@ import threading
 import time
 import zipfile
 
+import numpy as np
 import pytest
 
 import tffs
@@ -103,6 +104,14 @@ def test_a_wrapper_that_tidies_up_publishes_nothing(root, wrap):
         with wrap(file, "wb") if wrap is gzip.open else wrap(file):
             raise Boom
     assert tffs.read_bytes(f"{root}/k") == b"old"
+
+
+def test_a_savez_that_fails_midway_publishes_nothing(tmp_path):
+    """W1."""
+    (tmp_path / "k").write_bytes(b"old")
+    with pytest.raises(ValueError, match="inhomogeneous"), GFile(tmp_path / "k", "wb") as file:
+        np.savez(file, good=[1], ragged=[[1], [1, 2]])
+    assert (tmp_path / "k").read_bytes() == b"old"
 
 
 def test_an_abandoned_file_takes_no_more_writes(tmp_path):

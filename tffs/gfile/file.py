@@ -6,6 +6,7 @@ import operator
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn, Self, cast
 
 from tffs import errors
@@ -244,8 +245,7 @@ class FileIO:
 
     def flush(self) -> None:
         """Make what is written visible to readers; on a bucket, within about a second."""
-        # Wrappers flush as they close, even when their own `with` block has raised.
-        if self._sink and not is_unwinding(self._handled_at_open):
+        if self._sink and not _tidying_up(self._handled_at_open):
             self._sink.flush()
             if self._kind == "a+":
                 self._stop_reading()
@@ -318,6 +318,19 @@ class FileIO:
     def __del__(self) -> None:
         if self._sink:
             self._sink.drop()
+
+
+def _tidying_up(handled_at_open: BaseException | None) -> bool:
+    """Whether a flush comes from a wrapper that is closing after a failure.
+
+    `np.savez`, for one, closes its archive in a `finally`, which would publish half of it.
+    """
+    if sys.exception() in (None, handled_at_open):
+        return False
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_name != "close":
+        frame = frame.f_back
+    return frame is not None or is_unwinding(handled_at_open)
 
 
 class GFile(FileIO):

@@ -26,6 +26,7 @@ _unclosed: "PerProcess[set[Sink]]" = PerProcess(set)
 deferred: "PerProcess[set[Sink]]" = PerProcess(set)
 dropped: "PerProcess[set[Sink]]" = PerProcess(set)
 _schemes_written: set[str] = set()
+_exiting = False
 
 
 class Sink:
@@ -191,14 +192,17 @@ class Sink:
     def _defer(self) -> bool:
         """Leave the publishing to a timer, if it is too soon for another write."""
         wait = self._next_write - time.monotonic()
-        if wait <= 0 or not threading.main_thread().is_alive():
+        if wait <= 0 or _exiting:
             return False
         if self._timer is None:
             self._timer = threading.Timer(wait, self._on_time)
             # A multiprocessing worker runs no exit hooks, but does wait for its threads.
             self._timer.daemon = False
             deferred().add(self)
-            self._timer.start()
+            try:
+                self._timer.start()
+            except RuntimeError:  # The interpreter is shutting down, or out of threads.
+                return False
         return True
 
     def _on_time(self) -> None:
@@ -270,6 +274,8 @@ def _interrupted_tffs() -> bool:
 
 @atexit.register
 def _publish_at_exit() -> None:
+    global _exiting
+    _exiting = True  # Nothing would wait for a timer any more.
     with contextlib.ExitStack() as each:  # One failure must not cost the other files.
         for sink in list(_unclosed.value or ()):
             each.callback(sink.publish_at_exit)
