@@ -196,3 +196,9 @@ def test_misspelt_option_names_the_right_one(serve):
     serve(Whole)
     with pytest.raises(errors.InvalidArgumentError, match="did you mean 'label'"):
         tffs.filesystem("kv", lable="x")
+
+
+def test_listing_the_buckets_is_refused_by_name(serve):
+    serve(Whole)
+    with pytest.raises(errors.UnimplementedError, match="kv://: this store cannot list buckets"):
+        tffs.listdir("kv://")

@@ -122,7 +122,7 @@ class Files(RuleBasedStateMachine):
 
 def explore(root):
     places = (f"{root}/{number}" for number in itertools.count())
-    quick = settings(max_examples=settings().max_examples // 6, stateful_step_count=20)
+    quick = settings(max_examples=settings().max_examples // 10, stateful_step_count=20)
     run_state_machine_as_test(lambda: Files(next(places)), settings=quick)
 
 

@@ -82,7 +82,7 @@ def blocking_store_plugin(
         parameters = inspect.signature(store).parameters
         if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
             errors.check_options(options, parameters, f"{schemes[0]}://")
-        return _Adapter(store(**options), Pool(threads), ranged)
+        return _Adapter(f"{schemes[0]}://", store(**options), Pool(threads), ranged)
 
     plugin = object_store_plugin(schemes, _Adapter, init)
     assert plugin.filesystem and plugin.asynchronous
@@ -120,8 +120,8 @@ class _Adapter(ObjectStore):
 
     conditional_writes = False
 
-    def __init__(self, store: BlockingStore, pool: Pool, ranged: bool) -> None:
-        self._store, self._pool, self._ranged = store, pool, ranged
+    def __init__(self, endpoint: str, store: BlockingStore, pool: Pool, ranged: bool) -> None:
+        self.endpoint, self._store, self._pool, self._ranged = endpoint, store, pool, ranged
 
     def close(self) -> None:
         self._store.close()
