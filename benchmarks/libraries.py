@@ -7,8 +7,8 @@ import fsspec
 import numpy
 from harness import BUCKET, MIB, compare, simulated_gcs
 
-SHAPE, CHUNKS = (4096, 4096), (128, 128)
-PARTITIONS, ROWS, COLUMNS = 200, 20_000, 10
+SHAPE, CHUNKS = (2048, 4096), (128, 128)
+COLUMNS = 10
 CSV_BYTES = 256 * MIB
 
 
@@ -49,12 +49,12 @@ def zarr_read(client, concurrency=None):
     yield numpy.array_equal(zarr.open_array(f"gs://{BUCKET}/array", mode="r")[:], wanted)
 
 
-def parquet_read(client):
+def parquet_read(client, folder):
     import pyarrow.dataset
 
     fs = filesystem(client)
     yield
-    dataset = pyarrow.dataset.dataset(f"{BUCKET}/table", filesystem=fs, partitioning="hive")
+    dataset = pyarrow.dataset.dataset(f"{BUCKET}/{folder}", filesystem=fs, partitioning="hive")
     table = dataset.to_table()
     yield table.num_rows, int(table["c0"].to_numpy().sum())
 
@@ -85,7 +85,7 @@ def measure_zarr(gcs):
 
     def written(_):
         count = SHAPE[0] * SHAPE[1] // (CHUNKS[0] * CHUNKS[1])
-        last = gcs.get(BUCKET, "array/c/31/31") == wanted[-128:, -128:].tobytes()
+        last = gcs.get(BUCKET, "array/c/15/31") == wanted[-128:, -128:].tobytes()
         return last and len(fs.find(f"{BUCKET}/array/c")) == count
 
     def fill():
@@ -100,16 +100,17 @@ def measure_zarr(gcs):
         compare(f"zarr read, {label}", readers, prepare=fill, check=bool)
 
 
-def measure_parquet(gcs):
+def measure_parquet(gcs, partitions, rows):
     import pyarrow.parquet
 
     luck = numpy.random.default_rng(0)
-    columns = {f"c{n}": luck.integers(1 << 30, size=ROWS, dtype="i4") for n in range(COLUMNS)}
+    columns = {f"c{n}": luck.integers(1 << 30, size=rows, dtype="i4") for n in range(COLUMNS)}
     pyarrow.parquet.write_table(pyarrow.table(columns), file := io.BytesIO(), use_dictionary=False)
-    for part in range(PARTITIONS):
-        gcs.put(BUCKET, f"table/part={part}/0.parquet", file.getvalue())
-    wanted = PARTITIONS * ROWS, PARTITIONS * int(columns["c0"].sum())
-    compare("partitioned Parquet read", contenders(parquet_read), check=lambda got: got == wanted)
+    for part in range(partitions):
+        gcs.put(BUCKET, f"table{rows}/part={part}/0.parquet", file.getvalue())
+    wanted = partitions * rows, partitions * int(columns["c0"].sum())
+    job = f"Parquet dataset, {partitions} files of {file.tell() / MIB:.1f} MiB"
+    compare(job, contenders(parquet_read, f"table{rows}"), check=lambda got: got == wanted)
 
 
 def measure_csv(gcs):
@@ -124,5 +125,6 @@ def measure_csv(gcs):
 if __name__ == "__main__":
     with simulated_gcs() as emulator:
         measure_zarr(emulator)
-        measure_parquet(emulator)
+        measure_parquet(emulator, partitions=60, rows=20_000)
+        measure_parquet(emulator, partitions=8, rows=1_000_000)
         measure_csv(emulator)

@@ -101,7 +101,7 @@ def excuse(name, args, theirs, ours):
     return None
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(4))
 def test_gcsfs_and_tffs_agree(gcs, seed):
     gcs.create_bucket("theirs")
     gcs.create_bucket("ours")

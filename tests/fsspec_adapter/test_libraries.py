@@ -83,6 +83,17 @@ def test_arrow_partitioned_dataset(fake_gcs, fs, frame):
     assert rows(dataset.to_table().to_pydict()) == rows(frame)
 
 
+def test_arrow_opens_a_file_in_one_request(gcs):
+    from pyarrow.fs import FSSpecHandler, PyFileSystem
+
+    gcs.put("b", "k", b"data")
+    arrow = PyFileSystem(FSSpecHandler(fsspec.filesystem("tffs+gs")))
+    assert arrow.open_input_file("b/k").read() == b"data"
+    assert len(gcs.requests()) == 1
+    with pytest.raises(FileNotFoundError, match="b/none"):
+        arrow.open_input_stream("b/none")
+
+
 @pytest.mark.parametrize("shards", [None, (20, 20)])
 def test_zarr(url, shards):
     import numpy
@@ -157,6 +168,14 @@ def test_upath(url, fake_gcs, tmp_path, protocol):
         assert [(p.read_text(), p.stat().st_size) for p in root.glob("*/*.txt")] == [("abc", 3)]
         (folder / "c.txt").unlink()
         assert list(folder.iterdir()) == [folder / "b.bin"]
+
+
+def test_upath_keeps_its_bucket_and_options(fake_gcs):
+    from upath import UPath
+
+    path = UPath(UPath(f"tffs+gs://{fake_gcs}/d", token="anon"), "e") / "f"
+    assert (str(path), path.drive) == (f"tffs+gs://{fake_gcs}/d/e/f", fake_gcs)
+    assert path.parent.storage_options == {"token": "anon"}
 
 
 def test_simplecache(url, fs, tmp_path):

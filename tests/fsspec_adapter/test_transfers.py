@@ -86,7 +86,7 @@ def test_mv_moves_a_tree(place, source):
 def test_mv_onto_itself_keeps_the_file(fs, gcs):
     gcs.put("b", "k", b"data")
     fs.mv("gs://b/k", "b/k")
-    with pytest.raises(ValueError, match="same file"):
+    with pytest.raises(OSError, match="same file"):
         fs.mv("b/k", "b/")
     assert gcs.get("b", "k") == b"data"
 

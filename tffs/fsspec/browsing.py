@@ -1,6 +1,7 @@
 """The calls that look: at one path, a folder, a tree or a pattern."""
 
 import contextlib
+import sys
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
@@ -10,6 +11,7 @@ from tffs.fsspec.base import Base, Info, Path, check_choice, check_depth, offloa
 from tffs.plugin import DIRECTORY, Detail, Entry, Query, Stat, urls
 
 _ABSENT = (errors.NotFoundError, errors.NotDirectoryError)
+_ARROW_OPENERS = ("FSSpecHandler.open_input_file", "FSSpecHandler.open_input_stream")
 
 
 class Browsing(Base):
@@ -68,6 +70,11 @@ class Browsing(Base):
         return (found := await self._alook(path)) is not None and found.is_directory
 
     def isfile(self, path: Path) -> bool:
+        # Arrow asks before each open, only to raise what the open would raise itself. As it opens
+        # a dataset's files one after another, the answer would double the time of the whole read.
+        caller = sys._getframe().f_back  # None for a call from native code
+        if caller and caller.f_code.co_qualname in _ARROW_OPENERS:
+            return True
         return (found := self._look(path)) is not None and not found.is_directory
 
     async def _isfile(self, path: Path) -> bool:

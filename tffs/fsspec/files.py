@@ -97,6 +97,20 @@ class DeferredFile(WriteFile):
         pass
 
 
+class _CodecOutput(files.WriteFile):
+    """Once aborted it swallows what it is given, so that the codec can close in peace."""
+
+    _size = 0
+
+    def write(self, data: Any, /) -> int:
+        count = len(data) if self.closed else super().write(data)
+        self._size += count
+        return count
+
+    def tell(self) -> int:
+        return self._size
+
+
 class _Compressing(NamedTuple):
     codec: IO[bytes]
     file: files.WriteFile
@@ -113,7 +127,7 @@ class _Compressing(NamedTuple):
 
 def compressing(writer: Writer, codec: Any) -> Writer:
     """`writer` behind one of fsspec's codecs, most of which would never close what they wrap."""
-    file = files.WriteFile(writer)
+    file = _CodecOutput(writer)
     ops = WritableFileOps(
         append=lambda handle, data: handle.codec.write(data),
         close=_Compressing.close,

@@ -80,17 +80,10 @@ class Plan:
         name, place = self._source._strip_protocol(source), self._target._url(target)
         if self._source._is_pattern(name) and not self._source.exists(name):
             return self._matched(name, urls.as_folder(place))
-        url = self._source._prefix + name
-        if not source.endswith("/") and (target.endswith("/") or self._is_folder(place)):
-            place = naming.destination(url, place, into_folder=True)
-        return self._planner.pairs([((url, None), urls.bare(place))])
-
-    def _is_folder(self, url: str) -> bool:
-        name = self._target._name(url)
-        try:
-            return name in self._target._promised or self._target.core.is_directory(url + "/")
-        except errors.PermissionDeniedError:
-            return "/" not in name  # One who may only create cannot look.
+        contents = source.endswith("/")
+        into = target.endswith("/") or self._target._name(place) in self._target._promised
+        place = urls.as_folder(place) if into and not contents else urls.bare(place)
+        return self._planner.copy([(self._source._prefix + name, None)], place, exact=contents)
 
     def _matched(self, pattern: str, root: str) -> Iterator[Step]:
         """Matches keep their paths from the deepest folder that they all share."""

@@ -1,5 +1,7 @@
 """`UPath` classes for the `tffs+` protocols. universal-pathlib finds them by entry point."""
 
+from typing import Any
+
 import fsspec
 from upath import UPath
 from upath._flavour import WrappedFileSystemFlavour
@@ -8,14 +10,24 @@ from upath.implementations.cloud import CloudPath
 _BUCKETS = ("tffs+gs", "tffs+s3")
 
 
-class BucketPath(CloudPath):
-    """A path on `tffs+gs://` or `tffs+s3://`."""
+class TreePath(UPath):
+    """A path on `tffs+file://` or `tffs+ram://`."""
 
     __slots__ = ()
 
+    @classmethod
+    def _transform_init_args(
+        cls, args: tuple[Any, ...], protocol: str, storage_options: dict[str, Any]
+    ) -> tuple[tuple[Any, ...], str, dict[str, Any]]:
+        # UPath would cut the URL's protocol at the plus sign, and then not know it.
+        if args and (first := str(args[0])).startswith(prefix := f"{protocol}://"):
+            storage_options = {**getattr(args[0], "storage_options", {}), **storage_options}
+            args = (first.removeprefix(prefix), *args[1:])
+        return super()._transform_init_args(args, protocol, storage_options)
 
-class TreePath(UPath):
-    """A path on `tffs+file://` or `tffs+ram://`."""
+
+class BucketPath(TreePath, CloudPath):
+    """A path on `tffs+gs://` or `tffs+s3://`."""
 
     __slots__ = ()
 
