@@ -5,8 +5,6 @@ import json
 import shutil
 import sys
 import tempfile
-import time
-import urllib.error
 import urllib.request
 import uuid
 from pathlib import Path
@@ -57,7 +55,7 @@ def s3(moto_url, monkeypatch, quick_retries):
 
 @contextlib.contextmanager
 def seaweedfs():
-    """A SeaweedFS on loopback, with the keys in `RIGHTS`."""
+    """The URL of a SeaweedFS on loopback, with the keys in `RIGHTS`."""
     identities = [
         {"name": key, "actions": may, "credentials": [{"accessKey": key, "secretKey": "testing"}]}
         for key, may in RIGHTS.items()
@@ -76,7 +74,7 @@ def seaweedfs():
             "dir": folder,
             "master.telemetry": "false",
             "master.peers": "none",
-            "volume.max": 10_000,
+            "volume.max": 16,
             "volume.minFreeSpace": "64MiB",
             "filer.localSocket": f"{folder}/filer.sock",
             "s3.localSocket": f"{folder}/s3.sock",
@@ -85,45 +83,37 @@ def seaweedfs():
             "s3.allowDeleteBucketNotEmpty": "false",
         }
         command = [shutil.which("weed"), "server", "-s3", *(f"-{k}={v}" for k, v in flags.items())]
-        # One volume for each bucket, not seven; and no keys but those in the file.
+        # None of AWS's variables, from which it would take further keys; one volume at a time.
         environment = {"HOME": folder, "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
         try:
             with servers.running(command, flags["s3.port"], cwd=folder, env=environment) as url:
-                yield SeaweedFs(url, f"http://127.0.0.1:{flags['master.port']}")
+                _share_volumes(f"http://127.0.0.1:{flags['filer.port']}")
+                yield url
         finally:
             for port in ports:  # No flag moves these.
                 for socket in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
                     socket.unlink()
 
 
-class SeaweedFs:
-    def __init__(self, url, master):
-        self.url, self.boto, self._master = url, boto(url), master
-
-    def create_bucket(self, name):
-        """With its volume: for its first 15 seconds, the master makes none unless asked."""
-        self.boto.create_bucket(Bucket=name)
-        deadline = time.monotonic() + 60
-        while True:
-            try:
-                urllib.request.urlopen(f"{self._master}/vol/grow?count=1&collection={name}").close()
-                return name
-            except urllib.error.HTTPError:  # The volume server has yet to report.
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.1)
+def _share_volumes(filer):
+    """Otherwise each bucket needs volumes of its own, and the second waits 15 s for them."""
+    rules = {"locations": [{"locationPrefix": "/buckets/", "collection": "shared"}]}
+    url, body = f"{filer}/etc/seaweedfs/filer.conf?collection=shared", json.dumps(rules).encode()
+    urllib.request.urlopen(urllib.request.Request(url, body, method="PUT")).close()
 
 
 @pytest.fixture(scope="session")
 def seaweed():
+    """boto3, straight to SeaweedFS."""
     if shutil.which("weed") is None:
         servers.missing("SeaweedFS (weed)")
-    with seaweedfs() as server:
-        yield server
+    with seaweedfs() as url:
+        yield boto(url)
 
 
 @pytest.fixture
 def signed_s3(seaweed, monkeypatch, quick_retries):
     """The name of a new bucket on SeaweedFS, which is behind `s3://`."""
-    monkeypatch.setenv("AWS_ENDPOINT_URL", seaweed.url)
-    return seaweed.create_bucket(new_name())
+    monkeypatch.setenv("AWS_ENDPOINT_URL", seaweed.meta.endpoint_url)
+    seaweed.create_bucket(Bucket=(bucket := new_name()))
+    return bucket

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import trustme
+from botocore.credentials import ProcessProvider
 
 import tffs
 from tffs import errors
@@ -44,32 +45,26 @@ def config(tmp_path, monkeypatch):
 
 @pytest.fixture
 def issuer(no_keys, config, monkeypatch):
-    """A credential_process whose nth run gives the key `keyN`. Gives the threads that ran it."""
-    runs = []
+    """A credential_process whose nth run gives the key `keyN`. `runs` names each one's thread."""
 
     class Process:
-        returncode = 0
+        returncode, runs, expiry = 0, [], None
 
         def __init__(self, *_, **__):
-            runs.append(threading.current_thread().name)
+            self.runs.append(threading.current_thread().name)
 
         def communicate(self):
-            soon = datetime.datetime.now(datetime.UTC) + datetime.timedelta(minutes=5)
-            keys = {"AccessKeyId": f"key{len(runs)}", "SecretAccessKey": "s", "Version": 1}
-            expiry = {"Expiration": soon.isoformat()} if issuer_expires else {}
-            return json.dumps(keys | expiry).encode(), b""
+            keys = {"AccessKeyId": f"key{len(self.runs)}", "SecretAccessKey": "s", "Version": 1}
+            return json.dumps(keys | {"Expiration": self.expiry}).encode(), b""
 
-    def install(expires):
-        nonlocal issuer_expires
-        issuer_expires = expires
-        return runs
-
-    from botocore.credentials import ProcessProvider
-
-    issuer_expires, init = False, ProcessProvider.__init__
+    init = ProcessProvider.__init__
     monkeypatch.setattr(ProcessProvider, "__init__", lambda *a, **k: init(*a, **k, popen=Process))
     config.write_text("[default]\ncredential_process = issuer\n")
-    return install
+    return Process
+
+
+def in_minutes(minutes):
+    return (datetime.datetime.now(datetime.UTC) + datetime.timedelta(minutes=minutes)).isoformat()
 
 
 def test_a_wrong_secret_is_refused_by_a_server_that_checks(signed_s3):
@@ -126,22 +121,42 @@ def test_a_broken_profile_does_not_turn_anonymous(script, url, config, line):
 
 
 def test_expired_credentials_are_replaced_once_for_all_threads(script, url, issuer):
-    runs, expired = issuer(expires=False), script.error(400, "ExpiredToken")
+    issuer.expiry, expired = in_minutes(60), script.error(400, "ExpiredToken")
     script.always("GetObject", lambda r: expired if signed_by(r)[0] == "key1" else FOUND)
     with ThreadPoolExecutor(32) as pool:
         assert set(pool.map(tffs.read_bytes, [url] * 32)) == {b"data"}
-    assert len(runs) == 2
-    assert "tffs-loop" not in runs
+    assert len(issuer.runs) == 2
+    assert "tffs-loop" not in issuer.runs
 
 
 def test_credentials_are_renewed_before_they_expire(script, url, issuer, monkeypatch):
     monkeypatch.setattr("tffs_s3.auth._RECHECK_SECONDS", 0)
-    runs = issuer(expires=True)
+    issuer.expiry = in_minutes(5)
     script.always("GetObject", FOUND)
     for _ in range(2):
         tffs.read_bytes(url)
     assert signed_by(script.log[0]) != signed_by(script.log[1])
-    assert "tffs-loop" not in runs
+    assert "tffs-loop" not in issuer.runs
+
+
+def test_an_instance_role_is_used_though_its_source_fails_once(
+    script, new_script, url, no_keys, monkeypatch
+):
+    role = {
+        "AccessKeyId": "role",
+        "SecretAccessKey": "s",
+        "Token": "t",
+        "Expiration": in_minutes(60),
+    }
+    metadata = new_script()
+    metadata.always("PutObject", (200, {}, b"session"))
+    for reply in ((503, {}, b""), (200, {}, b"name"), (200, {}, json.dumps(role).encode())):
+        metadata.on("GetObject", reply)
+    monkeypatch.setenv("AWS_EC2_METADATA_SERVICE_ENDPOINT", metadata.url)
+    monkeypatch.delenv("AWS_EC2_METADATA_DISABLED")
+    script.on("GetObject", script.error(403, "AccessDenied"))
+    with pytest.raises(errors.PermissionDeniedError, match="role, from the instance's role"):
+        tffs.read_bytes(url)
 
 
 def test_no_secret_shows_in_logs_errors_or_reprs(script, url, caplog):

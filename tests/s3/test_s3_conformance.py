@@ -22,7 +22,7 @@ class TestOnSeaweedFs(PluginConformance):
 
 
 def test_the_departures_are_seaweedfss_own(seaweed, signed_s3):
-    boto, bucket = seaweed.boto, {"Bucket": signed_s3}
+    boto, bucket = seaweed, {"Bucket": signed_s3}
     boto.put_object(Key="a\\b", Body=b"x", **bucket)
     assert [item["Key"] for item in boto.list_objects_v2(**bucket)["Contents"]] == ["a/b"]
     boto.delete_object(Key="a/b", **bucket)

@@ -47,7 +47,7 @@ def pretend_to_hold(script, keys):
 
 
 def test_odd_names_reach_exactly_their_objects(seaweed, signed_s3):
-    bucket, boto = signed_s3, seaweed.boto
+    bucket, boto = signed_s3, seaweed
     for name in NAMES:
         tffs.write_bytes(f"s3://{bucket}/a/{name}", name.encode())
     tffs.copy(f"s3://{bucket}/a", f"s3://{bucket}/b", recursive=True)

@@ -107,6 +107,11 @@ def test_etags_can_be_distrusted(script, url, monkeypatch):
     assert tffs.read_bytes(url) == SMALL
 
 
+def test_a_large_object_from_another_client_passes_its_check(seaweed, signed_s3):
+    seaweed.put_object(Bucket=signed_s3, Key="k", Body=LARGE * 4)
+    assert tffs.read_bytes(f"s3://{signed_s3}/k") == LARGE * 4
+
+
 def test_damage_that_passes_is_fetched_again(script, url):
     tffs.write_bytes(url, SMALL)
     script.alter("GetObject", lambda status, headers, body: (status, headers, body[::-1]), times=1)
