@@ -55,7 +55,10 @@ def s3(moto_url, monkeypatch, quick_retries):
 
 @contextlib.contextmanager
 def seaweedfs():
-    """The URL of a SeaweedFS on loopback, with the keys in `RIGHTS`."""
+    """The URL of a SeaweedFS on loopback, with the keys in `RIGHTS`.
+
+    It holds writes back for its first 15 seconds.
+    """
     identities = [
         {"name": key, "actions": may, "credentials": [{"accessKey": key, "secretKey": "testing"}]}
         for key, may in RIGHTS.items()
@@ -96,7 +99,7 @@ def seaweedfs():
 
 
 def _share_volumes(filer):
-    """Otherwise each bucket needs volumes of its own, and the second waits 15 s for them."""
+    """Otherwise each new bucket waits for a volume of its own."""
     rules = {"locations": [{"locationPrefix": "/buckets/", "collection": "shared"}]}
     url, body = f"{filer}/etc/seaweedfs/filer.conf?collection=shared", json.dumps(rules).encode()
     urllib.request.urlopen(urllib.request.Request(url, body, method="PUT")).close()
