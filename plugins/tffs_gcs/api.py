@@ -130,20 +130,20 @@ class Api:
 
 
 def dump_json(value: object) -> bytes:
-    import orjson
+    import msgspec
 
-    return orjson.dumps(value)
+    return msgspec.json.encode(value)
 
 
-def load_json(response: Response, subject: object) -> Any:
-    import orjson
+def load_json(response: Response, subject: object, shape: Any = Any) -> Any:
+    import msgspec
 
     if response.status == 204:
         return {}
     try:
-        return orjson.loads(bytes(response.body))
-    except orjson.JSONDecodeError:
-        raise errors.UnavailableError(f"{subject}: the reply is not JSON") from None
+        return msgspec.json.decode(bytes(response.body), type=shape)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise errors.UnavailableError(f"{subject}: the reply is not the JSON expected") from None
 
 
 def _reason(body: bytes) -> str:

@@ -13,10 +13,9 @@ from tffs.kit.store import Download, Listing, Location, ObjectStore, Page, Uploa
 from tffs.kit.store.describing import HEADERS
 from tffs.plugin import Stat
 from tffs_gcs import batch, resources, uploads
-from tffs_gcs.api import Api
+from tffs_gcs.api import Api, load_json
 from tffs_gcs.folders import GcsFolders
 
-_BRIEF_FIELDS = "items(name,size,generation,crc32c,updated),prefixes,nextPageToken"
 _MOST_SOURCES = 32
 
 
@@ -76,15 +75,16 @@ class GcsStore(ObjectStore):
             "pageToken": listing.token,
             "maxResults": listing.limit,
             "versions": "true" if listing.versions else None,
-            "fields": None if full else _BRIEF_FIELDS,
+            "fields": resources.FULL_FIELDS if full else resources.BRIEF_FIELDS,
         }
         if not listing.recursive:
             query |= {"delimiter": "/", "includeFoldersAsPrefixes": "true"}
         url = self._api.bucket_url(listing.folder) + "/o"
         try:
-            page = await self._api.call("GET", url, listing.folder, query)
+            response = await self._api.send(Request("GET", url, listing.folder), query)
         except errors.NotFoundError as error:
             raise errors.NotFoundError(f"{listing.folder}: the bucket does not exist") from error
+        page = load_json(response, listing.folder, resources.ObjectPage)
         skip, describe = len(folder), resources.from_resource
         objects = [(item["name"][skip:], describe(item, full)) for item in page.get("items") or ()]
         folders = [name[skip:] for name in page.get("prefixes") or ()]
