@@ -15,6 +15,7 @@ from tffs_gcs.auth import Identity, check_token
 Query = Mapping[str, object]
 
 _BUCKET = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+_BAD_DIGEST = re.compile(rb"<Code>(?:BadDigest|InvalidDigest|CrcMismatch)<")
 _OPTIONS = ("token", "endpoint_url", "project", "requester_pays", "encryption_key")
 
 
@@ -120,9 +121,9 @@ class Api:
             reason += f" [using {self.identity.description}]"
         elif status == 400:
             # These differ from other bad requests in nothing but their words.
-            if "crc32c" in lowered and "match" in lowered:
+            if _BAD_DIGEST.search(body) or ("crc32c" in lowered and "match" in lowered):
                 return checksum.damaged(subject)
-            if "appendable" in lowered or "zonal" in lowered:
+            if "appendable" in lowered or "zonal bucket" in lowered:
                 return errors.UnimplementedError(f"{subject}: zonal buckets are not supported")
             if "requester pays" in lowered:
                 reason += " Pass requester_pays=PROJECT, or -u PROJECT."

@@ -40,6 +40,16 @@ class GcsStore(ObjectStore):
         if key in (".", "..") or key.startswith(".well-known/acme-challenge/"):
             raise errors.InvalidArgumentError(f"{at}: GCS does not allow this name")
 
+    def kept_options(self, stat: Stat) -> Mapping[str, Any]:
+        details = stat.details or {}
+        kept = {
+            # An object names its key's version, which a request may not.
+            "kms_key_name": details.get("kmsKeyName", "").partition("/cryptoKeyVersions/")[0],
+            "storage_class": details.get("storageClass"),
+            "custom_time": details.get("customTime"),
+        }
+        return {name: value for name, value in kept.items() if value}
+
     async def get(self, at: Location, start: int, stop: int | None, pin: str | None) -> Download:
         span = str(start) if start < 0 else f"{start}-{'' if stop is None else stop - 1}"
         # Without accept-encoding, the service would inflate a gzip object and ignore the range.
@@ -218,9 +228,9 @@ class GcsStore(ObjectStore):
             url = self._api.bucket_url(at) + "/storageLayout"
             try:
                 layout = await self._api.call("GET", url, at, {})
-            except errors.PermissionDeniedError:
-                return None
-            except (errors.NotFoundError, errors.UnimplementedError):
+            except (errors.PermissionDeniedError, errors.NotFoundError):
+                return None  # Not remembered: the bucket may yet be made.
+            except errors.UnimplementedError:
                 layout = {}
             enabled = (layout.get("hierarchicalNamespace") or {}).get("enabled")
             self._hierarchical[at.bucket] = bool(enabled)

@@ -111,7 +111,7 @@ class XmlUpload(Upload):
         self._parts[part.number] = {"ETag": response.headers.get("etag")}
 
     async def finish(self, last: Part) -> Stat:
-        headers = {"content-type": "application/xml"}
+        headers = {"content-type": "application/xml", **self._api.key_headers}
         response = await self._send("POST", {}, headers, completion(self._parts))
         result = parse_xml(bytes(response.body), self._at)
         if result.tag.endswith("Error"):
