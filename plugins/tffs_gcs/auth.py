@@ -106,12 +106,12 @@ class Identity:
             return None
         elif isinstance(token, credentials.Credentials):
             self.description = "the credentials passed as `token`"
-            found = credentials.with_scopes_if_required(token, _SCOPES)  # type: ignore[no-untyped-call]
+            found = credentials.with_scopes_if_required(_clone(token), _SCOPES)  # type: ignore[no-untyped-call]
         elif isinstance(token, Mapping) or _is_path(token):
             found = self._load(token)
         else:
             self.description = "the access token passed as `token`"
-            found = AccessToken(token)  # type: ignore[no-untyped-call]
+            found = AccessToken(token.strip())  # type: ignore[no-untyped-call]
         if account := getattr(found, "service_account_email", None) or getattr(
             found, "account", ""
         ):
@@ -140,6 +140,8 @@ def check_token(token: Any, secure: bool) -> None:
     if not (token is None or isinstance(token, str | Mapping | os.PathLike)):
         if not hasattr(token, "before_request"):
             raise errors.InvalidArgumentError(f"token cannot be a {type(token).__name__}")
+    elif isinstance(token, str) and token.lstrip().startswith("{"):
+        raise errors.InvalidArgumentError("token holds JSON text; pass json.loads(text) instead")
     elif token in ("cache", "browser"):
         raise errors.InvalidArgumentError(
             f"token={token!r} is not supported; run `gcloud auth application-default login`"
@@ -148,6 +150,13 @@ def check_token(token: Any, secure: bool) -> None:
         raise errors.InvalidArgumentError(
             f"token={token!r} needs an https endpoint: found credentials never go over plain HTTP"
         )
+
+
+def _clone(credentials: Any) -> Any:
+    """Keeps fetched tokens out of the options, which get pickled."""
+    clone = object.__new__(type(credentials))
+    vars(clone).update(vars(credentials))  # copy.copy would drop a refresh handler.
+    return clone
 
 
 def _is_path(token: Any) -> bool:

@@ -176,7 +176,8 @@ class GcsStore(ObjectStore):
             account = getattr(credentials, "service_account_email", None)
             if account is None:
                 raise errors.FailedPreconditionError(
-                    f"{at}: signing needs a service account, not {self._api.identity.description}"
+                    f"{at}: signing needs a service account "
+                    f"[using {self._api.identity.description}]"
                 )
             by_iam = {"service_account_email": account, "access_token": credentials.token}
         options = {"api_endpoint": self.endpoint}

@@ -4,9 +4,9 @@ import contextlib
 import os
 
 import pytest
+from faults.support import data, files_below, interrupted, on_files_and_gcs, sizes, uploads
 
 import tffs
-from faults.support import data, files_below, interrupted, on_files_and_gcs, sizes, uploads
 from tffs import errors
 from tffs.testing.emulator import Fault
 

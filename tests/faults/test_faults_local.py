@@ -4,9 +4,9 @@ import os
 import stat
 
 import pytest
+from faults.support import LARGE, data, files_below, run_script, sizes
 
 import tffs
-from faults.support import LARGE, data, files_below, run_script, sizes
 from tffs import errors
 from tffs.testing.emulator import Fault
 

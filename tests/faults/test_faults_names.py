@@ -4,9 +4,9 @@ import hashlib
 import unicodedata
 
 import pytest
+from faults.support import LARGE, data, files_below, on_files_and_gcs, same
 
 import tffs
-from faults.support import LARGE, data, files_below, on_files_and_gcs, same
 from tffs import errors
 from tffs.testing.emulator import Fault
 

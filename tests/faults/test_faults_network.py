@@ -5,9 +5,9 @@ import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from faults.support import KIB, LARGE, MIB, data, interrupted, same, uploads, write_by
 
 import tffs
-from faults.support import KIB, LARGE, MIB, data, interrupted, same, uploads, write_by
 from tffs import errors
 from tffs.kit.retry import Retry
 from tffs.testing.emulator import Fault, seeded_bytes

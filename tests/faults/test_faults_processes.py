@@ -4,8 +4,9 @@ import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-import tffs
 from faults.support import KIB, MIB, data, files_below, run_script, same
+
+import tffs
 from tffs.kit.budget import budget
 from tffs.testing.emulator import Fault, seeded_bytes
 
@@ -47,7 +48,7 @@ def test_p1_children_forked_mid_request_leave_the_parent_alone(gcs, tmp_path):
     gcs.seed("b", ["slow", "shared"], 4 * MIB)
     gcs.inject(Fault("stall", match="slow", seconds=0.5, times=1))
     script = """
-        import os, signal, sys, threading, warnings, tffs
+        import faulthandler, os, sys, threading, warnings, tffs
         from tffs.testing.emulator import seeded_bytes
 
         warnings.simplefilter("ignore", DeprecationWarning)
@@ -63,7 +64,7 @@ def test_p1_children_forked_mid_request_leave_the_parent_alone(gcs, tmp_path):
         children = []
         for number in range(8):
             if (child := os.fork()) == 0:
-                signal.alarm(15)  # A child that hangs must not outlive the test.
+                faulthandler.dump_traceback_later(10, exit=True)  # Leave no hung child.
                 assert head + reader.read() == expected
                 tffs.write_bytes(f"gs://b/child{number}", b"x")
                 if number % 2:

@@ -7,8 +7,6 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
-import tffs
 from faults.support import (
     KIB,
     LARGE,
@@ -23,6 +21,8 @@ from faults.support import (
     sizes,
     write_by,
 )
+
+import tffs
 from tffs import errors
 from tffs.testing.emulator import Fault, seeded_bytes
 
@@ -249,7 +249,7 @@ def test_r7_a_second_reader_waits_for_the_whole_block(gcs):
 def test_r8_files_read_in_turn_are_fetched_once(gcs):
     gcs.seed("b", ["x", "y", "z"], 4 * MIB)
     files = [tffs.open(f"gs://b/{name}", "rb") for name in "xyz"]
-    while all([file.read(4 * KIB) for file in files]):
+    while all(file.read(4 * KIB) for file in files):
         pass
     assert 12 * MIB <= gcs.stats().bytes_out < 13.5 * MIB
 

@@ -10,8 +10,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
-import tffs
 from faults.support import (
     KIB,
     LARGE,
@@ -27,6 +25,8 @@ from faults.support import (
     uploads,
     write_by,
 )
+
+import tffs
 from tffs import errors
 from tffs.kit.store import WriteSpec
 from tffs.kit.store.uploading import MOST_PARTS, part_size
