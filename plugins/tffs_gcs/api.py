@@ -42,7 +42,7 @@ class Api:
         if project := self._project or self.identity.project:
             return project
         raise errors.InvalidArgumentError(
-            f"{subject}: a project is needed; pass project= or -p PROJECT, or set GOOGLE_CLOUD_PROJECT"
+            f"{subject}: a project is needed: project=, -p PROJECT or GOOGLE_CLOUD_PROJECT"
         )
 
     def bucket_url(self, at: Location, api: str = "/storage/v1/b/") -> str:

@@ -195,7 +195,15 @@ def _default_credentials_may_exist() -> bool:
 def _transport() -> Any:
     from google.auth.transport.requests import Request
 
-    return Request()
+    def raise_if_passing(reply: Any, **_: object) -> None:
+        # google-auth would take a 502 for a refusal, and retry the others on its own.
+        if reply.status_code in (408, 429, 500, 502, 503, 504):
+            reply.raise_for_status()
+
+    transport = Request()
+    transport.session.hooks["response"].append(raise_if_passing)
+    transport.session.verify = os.environ.get("SSL_CERT_FILE") or True  # which requests ignores
+    return transport
 
 
 def _lifetime(credentials: Any) -> float:

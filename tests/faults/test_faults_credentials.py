@@ -29,6 +29,12 @@ def test_a1_an_expired_token_is_refreshed_once(gcs, user):
     assert same(gcs.get("b", "large"), data(LARGE))
 
 
+def test_t1_a_token_refresh_is_retried(gcs, user):
+    gcs.inject(*(Fault(action, match="^/token", times=1) for action in (429, 502, 503, "reset")))
+    user.write_bytes("gs://b/k", b"x")
+    assert (gcs.stats().faults, gcs.get("b", "k")) == (4, b"x")
+
+
 def test_a2_broken_credentials_never_turn_anonymous(gcs, tmp_path):
     with pytest.raises(tffs.errors.UnauthenticatedError):
         tffs.filesystem("gs", token=tmp_path / "absent.json").exists("gs://b/k")

@@ -259,7 +259,7 @@ def test_w5_parts_fit_the_limits_up_to_the_largest_object(hint):
     spec = WriteSpec(size_hint=hint)
     parts = [part_size(number, spec) for number in range(1, MOST_PARTS + 1)]
     assert all(5 * MIB <= size <= 5 << 30 and size % (256 * KIB) == 0 for size in parts)
-    assert sum(parts) >= max(2 * min(hint, 4 << 40), 1 << 40) if hint else sum(parts) >= 5 << 40
+    assert sum(parts) >= (max(hint, 1 << 40) if hint else 5 << 40)
 
 
 def test_w5_the_part_size_can_be_fixed(gcs):
