@@ -1,5 +1,6 @@
 """Threads and forked workers against a failing service: `soak.py [SECONDS]`, 300 by default."""
 
+import contextlib
 import faulthandler
 import multiprocessing
 import os
@@ -49,7 +50,8 @@ def work(deadline):
             outcomes["right"] += 1
         except (tffs.errors.DataLossError, tffs.errors.InternalError) as error:
             outcomes[type(error).__name__] += 1  # Damage or broken paging, caught and reported.
-        tffs.remove(folder, recursive=True, missing_ok=True)
+        with contextlib.suppress(tffs.errors.InternalError):
+            tffs.remove(folder, recursive=True, missing_ok=True)
     return outcomes
 
 

@@ -97,5 +97,5 @@ def run_script(script, *arguments, **environment):
     done = subprocess.run(
         command, capture_output=True, text=True, timeout=100, env=os.environ | environment
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout
