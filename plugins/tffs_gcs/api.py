@@ -6,6 +6,8 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
+import msgspec  # Not lazily: a fork could catch the loop's thread halfway through it.
+
 from tffs import errors
 from tffs.kit import checksum
 from tffs.kit.http import HttpClient, Request, Response, error_for, quote
@@ -131,14 +133,10 @@ class Api:
 
 
 def dump_json(value: object) -> bytes:
-    import msgspec
-
     return msgspec.json.encode(value)
 
 
 def load_json(response: Response, subject: object, shape: Any = Any) -> Any:
-    import msgspec
-
     if response.status == 204:
         return {}
     try:
