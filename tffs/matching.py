@@ -119,20 +119,23 @@ class _Search(NamedTuple):
         return (match for matches in found for match in matches)
 
     def _in_one(self, query: Query, wanted: re.Pattern[str], folder: str) -> Iterator[Match]:
-        entries = self.fs.entries(folder or ".", query)
+        pages = self.fs.pages(folder or ".", query)
+        try:
+            entries: Iterable[Entry] = itertools.chain.from_iterable(
+                itertools.chain([next(pages, [])], pages)
+            )
+        except (errors.NotFoundError, errors.NotDirectoryError):
+            return  # Only before the first page does that mean "no match".
         files_only = query.recursive and self.dialect.globstar == "anywhere"
         if query.recursive and not files_only:
             entries = with_implied_folders(entries)
         matches, everything = wanted.fullmatch, wanted.pattern == ".*"
-        try:
-            for name, stat in entries:
-                if not stat.is_directory:
-                    if everything or matches(name):
-                        yield folder + name, stat
-                elif name and not files_only and matches(name[:-1]):
-                    yield urls.bare(folder + name), stat
-        except (errors.NotFoundError, errors.NotDirectoryError):
-            return
+        for name, stat in entries:
+            if not stat.is_directory:
+                if everything or matches(name):
+                    yield folder + name, stat
+            elif name and not files_only and matches(name[:-1]):
+                yield urls.bare(folder + name), stat
 
 
 def with_implied_folders(entries: Iterable[Entry]) -> Iterator[Entry]:

@@ -6,7 +6,6 @@ recycled by the allocator, and are joined only in the amounts that a caller asks
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import accumulate
 from typing import Protocol
 
@@ -27,6 +26,7 @@ class Chunks:
     def __init__(self, pieces: Sequence[Bytes]) -> None:
         self._pieces = pieces
         self.size = sum(map(len, pieces))
+        self._starts: list[int] = []
 
     def __iter__(self) -> Iterator[Bytes]:
         return iter(self._pieces)
@@ -34,16 +34,13 @@ class Chunks:
     def __bytes__(self) -> bytes:
         return b"".join(self._pieces)
 
-    @cached_property
-    def _starts(self) -> list[int]:
-        return list(accumulate(map(len, self._pieces), initial=0))
-
     def slice(self, start: int, stop: int) -> list[Bytes]:
         """The pieces that hold `[start:stop]`, with no copy."""
         stop = min(stop, self.size)
         if start >= stop:
             return []
-        starts = self._starts
+        # Not a `cached_property`, whose one lock for all instances could be held at a fork.
+        starts = self._starts = self._starts or list(accumulate(map(len, self._pieces), initial=0))
         first, after = bisect_right(starts, start) - 1, bisect_left(starts, stop)
         found = list(self._pieces[first:after])
         if stop < starts[after]:

@@ -4,6 +4,7 @@ import asyncio
 import concurrent.futures
 import contextlib
 import copy
+import os
 import threading
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
@@ -18,6 +19,7 @@ R = TypeVar("R")
 Future = concurrent.futures.Future
 
 _CANCEL_POLL_SECONDS = 0.1
+_FORK_SECONDS = 2
 
 
 class _Runner:
@@ -103,6 +105,26 @@ class _Submitted(Future[T]):
 
 
 _runner = PerProcess(_Runner)
+_forking = threading.local()
+
+
+def _park() -> None:
+    """Stop the loop between callbacks, so that a child inherits none of libcurl's or OpenSSL's
+    locks in a held state."""
+    _forking.resume = resume = threading.Event()
+    if _runner.value is not None and not on_loop():
+        parked = threading.Event()
+        call_soon(_stand_still, parked, resume)
+        parked.wait(_FORK_SECONDS)
+
+
+def _stand_still(parked: threading.Event, resume: threading.Event) -> None:
+    parked.set()
+    resume.wait(_FORK_SECONDS)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_park, after_in_parent=lambda: _forking.resume.set())
 
 
 def event_loop() -> asyncio.AbstractEventLoop:

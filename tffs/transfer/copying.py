@@ -16,6 +16,9 @@ from tffs.transfer.steps import Action, Rules, Step
 SMALL = 8 << 20
 """A file up to this size is read whole, then written."""
 
+_TRIES = 3
+"""Damage to a stream shows only at its end, and the copy then starts over."""
+
 streams = Pool(4)
 """For larger files, each of which is itself moved in parallel pieces."""
 
@@ -142,18 +145,43 @@ class FileCopy:
             hints = self._hints(step.stat) | {"progress": self._progress}
             source.copy_distinct(step.source, step.target, hints=hints, **self._options)
             return step.stat
-        with source.open_reader(step.source, raw=True) as stored:
+        for _ in range(_TRIES - 1):
+            try:
+                return self._stream()
+            except errors.DataLossError as error:
+                if not error.transient or step.stat.is_special:
+                    raise
+        return self._stream()
+
+    def _stream(self) -> Stat:
+        step, moved = self._step, [0]
+
+        def progress(count: int) -> None:
+            moved[0] += count
+            self._progress(count)
+
+        with self._source.open_reader(step.source, raw=True) as stored:
             opened = stored.stat()
             reader = stored if self._keeps_encoding else decoded(stored)
             hints = self._hints(opened)
             with self._target.open_writer(step.target, hints=hints, **self._options) as writer:
-                pump(reader, writer, self._progress)
+                try:
+                    pump(reader, writer, progress)
+                except OSError:
+                    self._count_bytes(-moved[0])
+                    raise
                 if self._rules.move and writer.can_sync:
                     writer.sync()
         return opened
 
     def _move(self) -> None:
         step, source = self._step, self._source
+        if step.stat.is_link and source.real_name(step.source) == self._target.real_name(
+            step.target
+        ):
+            raise errors.FailedPreconditionError(
+                f"{step.source} and {step.target} are the same file"
+            )
         may_rename = source is self._target and not self._rules.options
         if may_rename and source.rename_natively(step.source, step.target, **self._options):
             self._count_bytes(step.stat.size)

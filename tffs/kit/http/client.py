@@ -25,7 +25,7 @@ class HttpClient:
     def __init__(
         self,
         *,
-        timeout: float = 20,
+        timeout: float = 15,
         connect_timeout: float = 10,
         ca_file: str | None = None,
         hedge: bool = True,

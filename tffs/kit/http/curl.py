@@ -176,12 +176,12 @@ def _set_method(curl: Any, request: Request) -> None:
     if request.method == "HEAD":
         curl.setopt(pycurl.NOBODY, True)
         return
-    if body is None or isinstance(body, bytes):
-        if body is not None or request.method != "DELETE":
-            curl.setopt(pycurl.POSTFIELDS, body or b"")
-    elif body.size <= _SMALL_BODY:
-        curl.setopt(pycurl.POSTFIELDS, b"".join(body))
-    else:
+    if body is not None or request.method != "DELETE":
+        if body is None or isinstance(body, bytes):
+            body = Chunks((body or b"",))
+        elif body.size <= _SMALL_BODY:
+            body = Chunks((b"".join(body),))
+        # Given the bytes outright, libcurl would send them again after a lost reply, unseen.
         curl.setopt(pycurl.UPLOAD, True)
         curl.setopt(pycurl.INFILESIZE_LARGE, body.size)
         curl.setopt(pycurl.READFUNCTION, _reader(body))

@@ -48,7 +48,12 @@ async def copy(
     if like is None or like.version is None or (like.metadata is None and not inherit):
         like = await _head_file(store, origin)
     spec = write_spec(store, at, options, exclusive=exclusive, like=like)
-    await commit(store, at, spec, partial(store.copy, origin, like, at, spec, inherit))
+    try:
+        await commit(store, at, spec, partial(store.copy, origin, like, at, spec, inherit))
+    except errors.NotFoundError as error:
+        if (await _head_file(store, origin)).version != like.version:
+            raise errors.AbortedError(f"{source} changed while it was being copied") from error
+        raise
     if progress:
         progress(like.size)
 

@@ -112,8 +112,18 @@ async def commit(
     A repeat of a request that went through is refused. The bytes cannot tell whose write stands,
     as two writers may send the same; the id in its metadata can.
     """
+    in_doubt = False
+
+    async def attempt() -> Stat:
+        nonlocal in_doubt
+        try:
+            return await request()
+        except (ConnectionError, TimeoutError):
+            in_doubt = True
+            raise
+
     try:
-        return await store.retry(request)
+        return await store.retry(attempt)
     except errors.OpError as error:
         doubtful = (errors.FailedPreconditionError, errors.NotFoundError, ConnectionError)
         if WRITE_ID in spec.metadata and isinstance(error, (*doubtful, TimeoutError)):
@@ -124,6 +134,12 @@ async def commit(
             else:
                 if (found.metadata or {}).get(WRITE_ID) == spec.metadata[WRITE_ID]:
                     return found
+                refused = isinstance(error, errors.ConditionNotMetError | errors.NotFoundError)
+                if in_doubt and refused and spec.if_version != ABSENT:
+                    raise errors.UnknownError(
+                        f"{at} may or may not have been written: a reply was lost, "
+                        "and another writer has changed the object since"
+                    ) from error
         raise explained(error, at, spec)  # noqa: B904 - explained sets the cause
 
 

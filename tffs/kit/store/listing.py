@@ -14,7 +14,8 @@ from tffs.kit.store.keyspace import KeySpace
 from tffs.kit.store.paging import Cursor
 from tffs.plugin import DIRECTORY, Entry, Query
 
-_PAGES_AHEAD = 112
+_PAGES_AHEAD = {"kinds": 112, "sizes": 112, "full": 48}
+"""A page in full detail takes about 1.5 MB, and a sync holds two listings."""
 _REQUESTS_AT_ONCE = 48
 _PAGES_IN_A_RANGE = 4
 _LEAST_PAGE_TO_SPLIT = 100
@@ -48,7 +49,7 @@ class _Lister:
                 head = self._ranges[0]
                 if head.pages:
                     yield head.pages.popleft()
-                    self._pages_ahead = _PAGES_AHEAD
+                    self._pages_ahead = _PAGES_AHEAD[self._listing.detail]
                 elif head.error:
                     raise head.error
                 elif head.cursor.exhausted:
