@@ -71,8 +71,11 @@ def test_c2_only_what_has_arrived_is_deleted(gcs, tmp_path, target):
         Fault(403, match=r"d/2(/rewriteTo|/moveTo|\?alt=media)"),
         Fault("stall-headers", match="d/3"),
     )
+    strikes = 3 if target == "gs://b/e" else 2  # A refused rename is tried again as a copy.
     with pytest.raises(PermissionError, match="d/2"):
-        interrupted(gcs, lambda: tffs.move("gs://b/d", target), lambda: gcs.put("b", "d/4"))
+        interrupted(
+            gcs, lambda: tffs.move("gs://b/d", target), lambda: gcs.put("b", "d/4"), strikes
+        )
     assert (tffs.listdir("gs://b/d"), tffs.listdir(target)) == (["2", "4"], ["1", "3"])
 
 
