@@ -1,7 +1,9 @@
 """Running many jobs at once from an ordinary thread, which gets the results."""
 
 import contextlib
+import os
 import queue
+import sys
 import time
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from functools import partial
@@ -38,7 +40,7 @@ class Window(Generic[T]):
         self._tick = tick
         self._load = 0.0
         self._count = self._started = 0
-        self._cancelled = False
+        self._cancelled, self._owner = False, os.getpid()
         self._on_loop: dict[int, Job] = {}
         self._finished: queue.SimpleQueue[tuple[int, float, Finished[T]]] = queue.SimpleQueue()
 
@@ -104,6 +106,8 @@ class Window(Generic[T]):
 
     def __exit__(self, *_: object) -> None:
         self._cancelled = True
+        if sys.is_finalizing() or os.getpid() != self._owner:
+            return  # The threads that ran the jobs are gone.
         for job in self._on_loop.values():
             job.cancel()
         deadline = time.monotonic() + _CANCEL_SECONDS

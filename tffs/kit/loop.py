@@ -5,6 +5,7 @@ import concurrent.futures
 import contextlib
 import copy
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
@@ -155,7 +156,7 @@ def wait(future: Future[T]) -> T:
 
 def _block_until_done(future: Future[Any]) -> None:
     while not future.done():
-        _refuse_on_loop()
+        _refuse_to_hang()
         check_cancelled()
         with contextlib.suppress(TimeoutError):
             future.exception(_CANCEL_POLL_SECONDS)
@@ -163,14 +164,16 @@ def _block_until_done(future: Future[Any]) -> None:
 
 def wait_for_any(futures: list[Future[T]]) -> Future[T]:
     """Like `wait`, for whichever is done first."""
-    _refuse_on_loop()
+    _refuse_to_hang()
     while (done := next((future for future in futures if future.done()), None)) is None:
         check_cancelled()
         concurrent.futures.wait(futures, _CANCEL_POLL_SECONDS, concurrent.futures.FIRST_COMPLETED)
     return done
 
 
-def _refuse_on_loop() -> None:
+def _refuse_to_hang() -> None:
+    if sys.is_finalizing():
+        raise FailedPreconditionError("tffs cannot reach the network while Python shuts down")
     if on_loop():
         raise FailedPreconditionError(
             "a blocking tffs call was made on tffs's own event loop; await the coroutine instead"

@@ -17,7 +17,7 @@ from tffs.kit.process import PerProcess
 from tffs.plugin import Bytes
 
 _SMALL_BODY = 128 << 10
-_SLOW_SECONDS = 300
+_WATCH_SECONDS, _SLOW_SECONDS = 0.5, 300
 _HEADER = re.compile(r"\n([^:]+):[ \t]*([^\r\n]*)")
 _BAD_HEADER = re.compile(r"[\r\n\0]")
 _TLS_FAILURES = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BADFILE)
@@ -35,6 +35,22 @@ class _Engine:
         self.multi = pycurl.AsyncCurlMulti()
         self.multi.setopt(pycurl.M_MAX_TOTAL_CONNECTIONS, most_connections())
         self.multi.setopt(pycurl.M_MAXCONNECTS, most_connections())
+        self.running: set[Exchange] = set()
+        self._watching = False
+
+    def watch(self, exchange: "Exchange") -> None:
+        # libcurl's own low-speed limit averages over so long that it sees a stall 15 s late.
+        self.running.add(exchange)
+        if not self._watching:
+            self._watching = True
+            asyncio.get_running_loop().call_later(_WATCH_SECONDS, self._look_for_stalls)
+
+    def _look_for_stalls(self) -> None:
+        for exchange in self.running:
+            exchange.check_progress()
+        self._watching = bool(self.running)
+        if self._watching:
+            asyncio.get_running_loop().call_later(_WATCH_SECONDS, self._look_for_stalls)
 
 
 _engine = PerProcess(_Engine)
@@ -56,7 +72,7 @@ class Transport:
         for name, seconds in (("timeout", timeout), ("connect_timeout", connect_timeout)):
             if not (isinstance(seconds, int | float) and 0 < seconds < 1e6):
                 raise errors.InvalidArgumentError(f"{name} must be seconds, not {seconds!r}")
-        self._timeout = max(round(timeout), 1)
+        self._timeout = timeout
         self._idle: PerProcess[list[Any]] = PerProcess(list)
         self._settings: dict[int, object] = {
             pycurl.NOSIGNAL: True,
@@ -65,7 +81,6 @@ class Transport:
             pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
             pycurl.CAINFO: os.fsencode(ca_file or _certificates()),
             pycurl.CONNECTTIMEOUT_MS: round(connect_timeout * 1000),
-            pycurl.LOW_SPEED_LIMIT: 1,
             pycurl.TCP_KEEPALIVE: True,
             pycurl.UPLOAD_BUFFERSIZE: _SMALL_BODY,
             pycurl.USERAGENT: "tffs",
@@ -77,7 +92,6 @@ class Transport:
         idle = self._idle()
         curl = idle.pop() if idle else self._new_handle()
         curl.setopt(pycurl.URL, request.url)
-        curl.setopt(pycurl.LOW_SPEED_TIME, _SLOW_SECONDS if request.slow else self._timeout)
         curl.setopt(pycurl.MAXFILESIZE_LARGE, 0 if request.method == "HEAD" else request.most)
         curl.setopt(pycurl.HTTPHEADER, _header_lines(request))
         proxy = self._plain_proxy if request.url.startswith("http:") else None
@@ -87,7 +101,8 @@ class Transport:
         if request.method != "GET":
             _set_method(curl, request)
         # Only a handle that needs nothing undone is used again.
-        return Exchange(request, curl, idle.append if plain_get else type(curl).close)
+        recycle = idle.append if plain_get else type(curl).close
+        return Exchange(request, curl, recycle, self._timeout)
 
     def _new_handle(self) -> Any:
         curl = pycurl.Curl()
@@ -101,13 +116,31 @@ class Transport:
 class Exchange:
     """A request on its way. `finish` must follow."""
 
-    def __init__(self, request: Request, curl: Any, recycle: Callable[[Any], object]) -> None:
+    def __init__(
+        self, request: Request, curl: Any, recycle: Callable[[Any], object], timeout: float
+    ) -> None:
         self._request, self._curl, self._recycle = request, curl, recycle
+        self._timeout = max(timeout, _SLOW_SECONDS) if request.slow else timeout
+        self._progress, self._silent_seconds = 0, 0.0
         self._head: list[bytes] = []
         self._pieces: list[bytes] = []
         curl.setopt(pycurl.HEADERFUNCTION, self._head.append)
         curl.setopt(pycurl.WRITEFUNCTION, self._pieces.append)
-        self.done: asyncio.Future[Any] = _engine().multi.add_handle(curl)
+        self._engine = _engine()
+        self.done: asyncio.Future[Any] = self._engine.multi.add_handle(curl)
+        self._engine.watch(self)
+
+    def check_progress(self) -> None:
+        """Fail the exchange if nothing has moved for its timeout. Connecting has its own."""
+        if self.done.done() or not self.connect_seconds:
+            return
+        progress = len(self._head) + len(self._pieces) + self._curl.getinfo(pycurl.SIZE_UPLOAD_T)
+        # Counted in looks, not by the clock, so that a pause of this process is no stall.
+        moved, self._progress = progress != self._progress, progress
+        self._silent_seconds = 0 if moved else self._silent_seconds + _WATCH_SECONDS
+        if self._silent_seconds > self._timeout:
+            reason = f"the server was silent for {self._timeout:g} s"
+            self.done.set_exception(pycurl.error(pycurl.E_OPERATION_TIMEDOUT, reason))
 
     @property
     def answered(self) -> bool:
@@ -133,15 +166,13 @@ class Exchange:
 
     def finish(self) -> None:
         """Give the handle up, stopping the exchange if it is still running."""
-        if self.done.cancelled() or not self.done.done():
-            # A cancelled future takes its handle out too, but perhaps not until later.
-            with contextlib.suppress(RuntimeError):
-                _engine().multi.remove_handle(self._curl)
-            self._pieces.clear()
-            return
-        self.done.exception()  # A losing hedge's error is of no interest.
+        self._engine.running.discard(self)
         self._pieces.clear()
-        self._recycle(self._curl)
+        if self.done.done() and not self.done.cancelled() and self.done.exception() is None:
+            self._recycle(self._curl)
+        else:
+            with contextlib.suppress(RuntimeError):  # It is out already.
+                self._engine.multi.remove_handle(self._curl)
 
 
 def _parse_headers(lines: list[bytes]) -> dict[str, str]:
