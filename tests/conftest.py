@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import urllib.request
 import uuid
 
@@ -21,6 +22,8 @@ def cloud_settings():
 
 def pytest_configure(config):
     """Leave no way to a real cloud: no credentials, no metadata server, no default endpoint."""
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if os.environ.get("TFFS_TEST_BUCKET"):
         # In the environment, because xdist's workers start after it has been scrubbed.
         os.environ.setdefault("TFFS_TEST_SETTINGS", json.dumps(cloud_settings()))
