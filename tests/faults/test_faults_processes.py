@@ -174,3 +174,28 @@ def test_p2_exit_does_not_wait_for_prefetches(gcs):
     """
     assert run_script(script) == "done\n"
     assert len(gcs.requests("GET", "stalled")) <= 10  # None lived to be retried for long.
+
+
+def test_p2_the_loop_serves_every_exit_hook_and_then_stands_still(gcs):
+    script = """
+        import atexit, sys
+
+        class Late:
+            def __del__(self):
+                names = []
+                frame = sys._current_frames()[thread.ident]
+                while frame:
+                    names.append(frame.f_code.co_name)
+                    frame = frame.f_back
+                print("stand_still" in names)
+
+        atexit.register(lambda: tffs.write_bytes("gs://b/last", b"words"))
+        import tffs
+        from tffs.kit import loop
+
+        tffs.exists("gs://b/k")
+        thread = loop._runner().thread
+        atexit.register(id, Late())
+    """
+    assert run_script(script) == "True\n"
+    assert gcs.get("b", "last") == b"words"

@@ -1,6 +1,7 @@
 """The private event loop on which all network work runs, and the ways in and out of it."""
 
 import asyncio
+import atexit
 import concurrent.futures
 import contextlib
 import copy
@@ -20,7 +21,7 @@ R = TypeVar("R")
 Future = concurrent.futures.Future
 
 _CANCEL_POLL_SECONDS = 0.1
-_FORK_SECONDS = 2
+_PARK_SECONDS = 2
 
 
 class _Runner:
@@ -109,23 +110,38 @@ _runner = PerProcess(_Runner)
 _forking = threading.local()
 
 
-def _park() -> None:
-    """Stop the loop between callbacks, so that a child inherits none of libcurl's or OpenSSL's
-    locks in a held state."""
-    _forking.resume = resume = threading.Event()
+def _park(seconds: float | None) -> threading.Event:
+    """Hold the loop between two callbacks, until the event is set or `seconds` have passed."""
+    parked, resume = threading.Event(), threading.Event()
+
+    def stand_still() -> None:
+        parked.set()
+        resume.wait(seconds)
+
     if _runner.value is not None and not on_loop():
-        parked = threading.Event()
-        call_soon(_stand_still, parked, resume)
-        parked.wait(_FORK_SECONDS)
+        call_soon(stand_still)
+        parked.wait(_PARK_SECONDS)
+    return resume
 
 
-def _stand_still(parked: threading.Event, resume: threading.Event) -> None:
-    parked.set()
-    resume.wait(_FORK_SECONDS)
+def _before_fork() -> None:
+    # Or the child could inherit a held lock of libcurl's, or a module that is half imported.
+    _forking.resume = _park(_PARK_SECONDS)
 
 
+class _ParkAtExit:
+    """A callback into an interpreter that has shut down would crash it.
+
+    `atexit` lets go of this after the last of its hooks, any of which may still need the loop.
+    """
+
+    def __del__(self) -> None:
+        _park(None)
+
+
+atexit.register(id, _ParkAtExit())
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_park, after_in_parent=lambda: _forking.resume.set())
+    os.register_at_fork(before=_before_fork, after_in_parent=lambda: _forking.resume.set())
 
 
 def event_loop() -> asyncio.AbstractEventLoop:
