@@ -62,6 +62,14 @@ class NotFoundError(OpError, FileNotFoundError):
     error_code, default_errno = 5, _errno.ENOENT
 
 
+class BucketNotFoundError(NotFoundError):
+    """Not only the path is absent, but its whole bucket."""
+
+    @classmethod
+    def at(cls, path: object) -> "BucketNotFoundError":
+        return cls(f"{path}: the bucket does not exist; check its name, or make it with `tffs mb`")
+
+
 class AlreadyExistsError(OpError, FileExistsError):
     """Something stands where a new thing was to be created."""
 

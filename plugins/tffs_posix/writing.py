@@ -138,9 +138,9 @@ def open_draft(
         raise errors.FailedPreconditionError(
             f"{path} is a link or a special file, which a tree copy does not write through"
         )
+    if old and path.startswith(_DESCRIPTORS):  # The shell has the file open, and writes it too.
+        return Draft(path, os.open(path, os.O_WRONLY | os.O_APPEND))
     if old and modes.S_ISLNK(old.st_mode):
-        if path.startswith(_DESCRIPTORS):  # The shell has the file open, and is writing it too.
-            return Draft(path, os.open(path, os.O_WRONLY | os.O_APPEND))
         old = _look(path, follow=True)
         if not old or modes.S_ISREG(old.st_mode):
             path = os.path.realpath(path)
@@ -232,6 +232,9 @@ def _reserve(fd: int, size: int) -> None:
 def _fsync(fd: int) -> None:
     try:
         os.fsync(fd)
+        if hasattr(fcntl, "F_FULLFSYNC"):  # On macOS, fsync stops at the drive's cache.
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # a pipe, a device
             raise

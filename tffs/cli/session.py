@@ -18,19 +18,6 @@ from tffs.plugin import Detail, urls
 _VERSIONED = re.compile(r"(.+://.+/.+)#([0-9]+|null|[A-Za-z0-9._+-]{32,})", re.DOTALL)
 
 
-class Resolver:
-    """Gives the filesystem for a URL, with the options that the command line set for it."""
-
-    def __init__(self, options: Mapping[str, Mapping[str, Any]]) -> None:
-        self._own: dict[str, Filesystem] = {}
-        for scheme, given in options.items():
-            fs = registry.filesystem(scheme, **given)
-            self._own |= dict.fromkeys(fs.plugin.schemes, fs)
-
-    def __call__(self, url: str) -> Filesystem:
-        return self._own.get(urls.split(url)[0]) or registry.resolve(url)
-
-
 class Session:
     """One run of one command."""
 
@@ -50,7 +37,10 @@ class Session:
         if given := {name: value for name, value in options.items() if value is not None}:
             self._options.setdefault(scheme, {}).update(given)
         if self._options:
-            self.resolve = Resolver(self._options)
+            from tffs.client import Client
+
+            own = (registry.filesystem(name, **chosen) for name, chosen in self._options.items())
+            self.resolve = Client(*own).resolve
 
     @property
     def is_configured(self) -> bool:

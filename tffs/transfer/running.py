@@ -23,7 +23,12 @@ _BYTES_PER_WEIGHT = 64 << 10
 _LOOKAHEAD = 20_000
 """Steps planned before their turn, so that the totals are known early."""
 _PROGRESS_SECONDS = 0.1
-HOPELESS = (errors.UnavailableError, errors.UnauthenticatedError, errors.ResourceExhaustedError)
+HOPELESS = (
+    errors.BucketNotFoundError,
+    errors.UnavailableError,
+    errors.UnauthenticatedError,
+    errors.ResourceExhaustedError,
+)
 HOPELESS_IN_A_ROW = 32
 
 _workers = Pool(32)

@@ -12,7 +12,7 @@ from tffs.kit.cache.parquet import ColumnPlan, plan_columns
 from tffs.kit.cache.pattern import NEARBY, SLACK, AccessPattern
 from tffs.kit.cache.verifier import FetchChecksum, Verifier
 from tffs.kit.chunks import Chunks
-from tffs.kit.process import PerProcess, finalizing
+from tffs.kit.process import finalizing
 from tffs.plugin import Bytes, Stat
 
 _SMALLEST_BLOCK, _USUAL_BLOCK, _LARGEST_BLOCK = 128 << 10, 2 << 20, 8 << 20

@@ -39,6 +39,8 @@ async def stat(store: ObjectStore, url: str, *, version: object = None) -> Stat:
     if not at.names_folder:
         try:
             return public(await store.retry(partial(store.head, at)))
+        except errors.BucketNotFoundError:
+            raise
         except errors.NotFoundError as error:
             missing = error
         except errors.PermissionDeniedError as denied:
@@ -62,7 +64,7 @@ async def _stat_by_listing(store: ObjectStore, at: Location, denied: OSError) ->
 
 async def refuse_folder(store: ObjectStore, at: Location) -> None:
     """Given that there is no object at `at`, raise the better error if a folder is there."""
-    with contextlib.suppress(errors.PermissionDeniedError):
+    with contextlib.suppress(errors.PermissionDeniedError, errors.NotFoundError):
         if at.revision is None and await is_folder(store, at):
             raise errors.IsDirectoryError(f"{at} is a folder, not a file") from None
 
