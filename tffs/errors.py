@@ -198,6 +198,14 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"the choices are {', '.join(choices)}" if choices else "there are none"
 
 
+def needs_extra(subject: str, module: object, extra: str) -> str:
+    """The message for a missing library. It names no bare package, as tffs is not on PyPI."""
+    return (
+        f"{subject} needs {module}, from the `{extra}` extra: run pip install '.[{extra}]' in a "
+        f"checkout of tffs, or pip install 'tffs-io[{extra}] @ git+URL' with its repository's URL"
+    )
+
+
 def check_options(given: Iterable[str], known: Collection[str], subject: str) -> None:
     """Refuse any option that is not `known`, so that a misspelt one is never ignored."""
     for name in given:

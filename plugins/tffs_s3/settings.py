@@ -28,10 +28,7 @@ def new_session(profile: str | None) -> Any:
     try:
         from botocore.session import Session
     except ImportError as error:
-        raise errors.UnimplementedError(
-            "s3:// needs botocore, from the `s3` extra: run `pip install '.[s3]'` in a checkout "
-            "of tffs, or `pip install 'tffs-io[s3] @ git+URL'` with its repository's URL"
-        ) from error
+        raise errors.UnimplementedError(errors.needs_extra("s3://", "botocore", "s3")) from error
     # The built-in handlers serve clients, which only some sources of credentials need.
     return Session(profile=profile, include_builtin_handlers=False)
 

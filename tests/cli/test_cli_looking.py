@@ -231,3 +231,9 @@ def test_signurl_prints_gsutils_table(cli, gcs, key_file):
 
 def test_signurl_names_a_missing_key_file(cli, gcs):
     assert "key file nokey" in cli("signurl", "nokey", "gs://b/k", status=1).err
+
+
+@pytest.mark.parametrize("command", ["ls", "du", "stat"])
+def test_a_mistyped_bucket_is_named_as_the_cause(cli, gcs, command):
+    assert "the bucket does not exist" in cli(command, "gs://typo/k", status=1).err
+    assert "No URLs matched" in cli(command, "gs://b/k", status=1).err

@@ -218,3 +218,11 @@ def test_a_descriptors_name_is_written_through_not_replaced(tmp_path):
         tffs.write_bytes(f"/dev/fd/{log.fileno()}", b"ours")
         log.write(b" after")
     assert (tmp_path / "log").read_bytes() == b"before ours after"
+
+
+def test_a_url_that_pathlib_mangled_is_not_taken_for_a_local_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tffs.write_bytes("a", b"1")
+    with pytest.raises(tffs.errors.InvalidArgumentError, match="lacks a slash"):
+        tffs.move("a", type(tmp_path)("gs://b/a"))
+    assert tffs.listdir(tmp_path) == ["a"]

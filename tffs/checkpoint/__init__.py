@@ -1,5 +1,7 @@
 """Reads TensorFlow's V2 checkpoints from any scheme, without TensorFlow."""
 
+from tffs.errors import needs_extra
+
 try:
     from tffs.checkpoint.finding import latest_checkpoint
     from tffs.checkpoint.reader import (
@@ -12,10 +14,7 @@ except ModuleNotFoundError as error:
     if (error.name or "").partition(".")[0] not in ("google", "ml_dtypes", "numpy"):
         raise
     raise ModuleNotFoundError(
-        f"reading checkpoints needs {error.name}; install the `checkpoint` extra with "
-        "pip install 'tffs-io[checkpoint] @ git+URL', or from a checkout with "
-        "pip install '.[checkpoint]'",
-        name=error.name,
+        needs_extra("reading checkpoints", error.name, "checkpoint"), name=error.name
     ) from error
 
 __all__ = [

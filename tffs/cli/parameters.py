@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_ONE_SLASH = re.compile(r"[a-z][a-z0-9]+:/(?!/)")
+_BROKEN_URL = re.compile(r"([a-z][a-z0-9]+):/(?!/)|(gs|gcs|s3)(?://|:(?!/))")
 
 
 def flag(*names: str, help: str) -> Callable[[F], F]:
@@ -40,10 +40,9 @@ def _check_paths(context: click.Context, _: click.Parameter, value: Any) -> Any:
     for path in () if context.resilient_parsing else paths:
         if not path:  # It is most often an unset shell variable, and must not come to mean "here".
             raise click.BadParameter("a path cannot be empty")
-        if typo := _ONE_SLASH.match(path):
-            raise click.BadParameter(
-                f"{path} lacks a slash after {typo[0]}; if it is local, write ./{path}"
-            )
+        if typo := _BROKEN_URL.match(path):
+            meant = f"{typo[1] or typo[2]}://{path[typo.end() :]}"
+            raise click.BadParameter(f"did you mean {meant}? If it is local, write ./{path}")
     return value
 
 

@@ -25,4 +25,6 @@ def explain(error: click.ClickException | OSError) -> str:
     copying = context.info_name in ("cp", "mv", "rsync", "sync")
     if isinstance(error, click.NoSuchOption) and copying and error.option_name in _INSTEAD:
         message = f"{error.option_name} is not supported: {_INSTEAD[error.option_name]}"
+    elif isinstance(error, click.NoSuchOption) and error.option_name in ("-m", "-o"):
+        message = f"{error.option_name} goes before the command"
     return f"{message} (see `{context.command_path} --help`)"

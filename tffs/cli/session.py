@@ -72,7 +72,7 @@ class Session:
         """What a path or wildcard matches, as it is found. Raises if that is nothing."""
         matches = matching.expand(self.resolve(pattern), pattern, matching.GSUTIL, detail)
         if (first := next(matches, None)) is None:
-            raise no_match(pattern)
+            raise self._absence(pattern)
         yield first
         yield from matches
 
@@ -98,12 +98,23 @@ class Session:
         try:
             stat = self.resolve(url).stat(url, **version)
         except errors.NotFoundError as error:
-            raise no_match(path) from error
+            raise self._absence(path) from error
         if stat.is_directory and not stat.version:
             raise errors.IsDirectoryError(
                 f"{path} is a folder; for its files, use '{urls.as_folder(path)}*'"
             )
         return iter([(path, stat)])
+
+    def _absence(self, path: str) -> OSError:
+        """Why nothing was found. A mistyped bucket is worth a request to tell apart."""
+        fs, (scheme, rest) = self.resolve(path), urls.split(path)
+        bucket = f"{scheme}://{rest.partition('/')[0]}"
+        with contextlib.suppress(PermissionError):
+            if fs.plugin.flat_keys and not is_wild(bucket) and not fs.exists(bucket):
+                return errors.NotFoundError(
+                    f"{path}: the bucket does not exist; check its name, or make it with tffs mb"
+                )
+        return no_match(path)
 
     def split_version(self, url: str) -> tuple[str, dict[str, Any]]:
         """`URL#GENERATION` as a URL and options, unless an object has that very name."""

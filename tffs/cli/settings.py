@@ -21,6 +21,7 @@ _OTHER_HEADERS = {
     "x-goog-if-generation-match": "if_version",
     "x-goog-storage-class": "storage_class",
 }
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _METADATA = re.compile(r"x-(?:goog|amz)-meta-(.+)", re.IGNORECASE)
 _OVERRIDE = re.compile(r"([^:=]+):([^=]+)=(.*)", re.DOTALL)
 _BOTO_SECTIONS = ("Boto", "Credentials", "GoogleCompute", "GSUtil", "OAuth2")
@@ -76,4 +77,4 @@ def plugin_options(flags: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 def _typed(value: str) -> object:
     if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):  # A project's number is longer, and a name.
         return float(value) if "." in value else int(value)
-    return {"true": True, "false": False}.get(value.lower(), value)
+    return _BOOLEANS.get(value.lower(), value)

@@ -164,6 +164,5 @@ def _distributed() -> Any:
         return import_module("distributed")
     except ImportError as error:
         raise errors.FailedPreconditionError(
-            "running on a cluster needs the dask extra: run pip install '.[dask]' in a checkout "
-            "of tffs, or pip install 'tffs-io[dask] @ git+URL' with its repository's URL"
+            errors.needs_extra("running on a cluster", "distributed", "dask")
         ) from error

@@ -114,9 +114,7 @@ class Coordinator:
         # A failure of no path in particular is a runner's own verdict.
         if any(step.error and not (step.source or step.target) for step in report.steps):
             self._given_up = True
-        elif self._hopeless >= HOPELESS_IN_A_ROW and (
-            self._ranges or self._surveys or self._named
-        ):
+        elif self._hopeless >= HOPELESS_IN_A_ROW and (self._ranges or self._surveys or self._named):
             problem = f"stopped after {self._hopeless} failures in a row; the rest is not done"
             self._give_up(errors.AbortedError(problem))
 

@@ -12,6 +12,7 @@ PLAIN = "file"
 
 SCHEME = re.compile(r"[a-z][a-z0-9+.-]*")
 _PREFIX = re.compile(rf"({SCHEME.pattern})://", re.IGNORECASE | re.ASCII)
+_ONE_SLASH = re.compile(r"[a-z][a-z0-9+]+:/(?!/)")
 
 
 def as_url(path: PathLike) -> str:
@@ -19,6 +20,11 @@ def as_url(path: PathLike) -> str:
     url = path if type(path) is str else os.fsdecode(path)
     if "\0" in url:
         raise InvalidArgumentError(f"{url!r}: a path cannot hold a NUL character")
+    if typo := _ONE_SLASH.match(url):  # As a local path, it would take files meant for a bucket.
+        raise InvalidArgumentError(
+            f"{url} lacks a slash after {typo[0]}; pathlib and normpath drop it, so keep URLs as "
+            "text. If it is local, give its absolute path"
+        )
     return url
 
 

@@ -8,6 +8,7 @@ import subprocess
 import click
 
 from tffs.cli.streams import Output, note
+from tffs.errors import needs_extra
 from tffs.testing.emulator import EmulatorError, GcsEmulator, serve
 
 _NOT_FOUND, _NOT_EXECUTABLE = 127, 126
@@ -45,11 +46,7 @@ def emulator_command(
                 gcs.create_bucket(name)
             status = _run(command, gcs.url)
     except ModuleNotFoundError as error:
-        raise click.ClickException(
-            f"the emulator needs {error.name}; install the `testing` extra with "
-            "pip install 'tffs-io[testing] @ git+URL', or from a checkout with "
-            "pip install '.[testing]'"
-        ) from error
+        raise click.ClickException(needs_extra("the emulator", error.name, "testing")) from error
     except EmulatorError as error:
         raise click.ClickException(str(error)) from error
     context.exit(status)
