@@ -12,9 +12,12 @@ from tffs import errors
 from tffs.kit import checksum
 from tffs.kit.http import HttpClient, Request, Response, error_for, quote
 from tffs.kit.store import Location
-from tffs_gcs.auth import Identity, check_token
+from tffs_gcs.auth import Headers, Identity
 
 Query = Mapping[str, object]
+
+RENEWALS = 2
+"""How often a refused request is sent again with other credentials."""
 
 _BUCKET = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 _BAD_DIGEST = re.compile(rb"<Code>(?:BadDigest|InvalidDigest|CrcMismatch)<")
@@ -28,24 +31,36 @@ class Api:
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.endpoint, emulated = _endpoint(options.get("endpoint_url"))
-        token = options.get("token") or ("anon" if emulated else None)
-        secure = self.endpoint.startswith("https:")
-        check_token(token, secure)
-        self.identity = Identity(token, secure)
+        token = options.get("token")
+        token = "anon" if token is None and emulated else token
+        self.identity = Identity(token, self.endpoint.startswith("https:"), options)
         self._http = HttpClient(**{k: options[k] for k in HttpClient.OPTIONS if k in options})
-        self._project = options.get("project") or os.environ.get("GOOGLE_CLOUD_PROJECT")
+        self._project = options.get("project") or os.environ.get(
+            "GOOGLE_CLOUD_PROJECT", os.environ.get("GCLOUD_PROJECT")
+        )
         self._requester_pays = options.get("requester_pays")
         self.key_headers = _key_headers(options.get("encryption_key"))
         """For requests that touch an object's bytes or checksums."""
 
     async def project(self, subject: object) -> str:
-        if not self._project:
-            await self.identity.refresh()
-        if project := self._project or self.identity.project:
+        if project := self._project or await self.identity.project():
             return project
         raise errors.InvalidArgumentError(
             f"{subject}: a project is needed: project=, -p PROJECT or GOOGLE_CLOUD_PROJECT"
         )
+
+    async def payer(self, subject: object) -> str | None:
+        """The project to bill, if the requester pays."""
+        if not (payer := self._requester_pays):
+            return None
+        return payer if isinstance(payer, str) else await self.project(subject)
+
+    async def credentials(self, subject: object, refused: Headers | None = None) -> Headers:
+        """Headers that say who is asking: `refused` itself, if there are none better."""
+        try:
+            return await self.identity.refresh(refused)
+        except errors.OpError as error:
+            raise type(error)(f"{subject}: {error}") from None
 
     def bucket_url(self, at: Location, api: str = "/storage/v1/b/") -> str:
         if not _BUCKET.fullmatch(at.bucket):
@@ -57,9 +72,8 @@ class Api:
 
     async def query_string(self, query: Query, subject: object) -> str:
         """The parameters that are not None, and whom to bill."""
-        if payer := self._requester_pays:
-            billed = payer if isinstance(payer, str) else await self.project(subject)
-            query = {**query, "userProject": billed}
+        if self._requester_pays:
+            query = {**query, "userProject": await self.payer(subject)}
         return "&".join([f"{k}={quote(str(v))}" for k, v in query.items() if v is not None])
 
     async def send(
@@ -69,15 +83,16 @@ class Api:
         if query is not None and (search := await self.query_string(query, request.subject)):
             request.url += "?" + search
         own, credentials = request.headers, self.identity.current()
-        for refusals in range(3):
-            if credentials is None or refusals:
-                try:
-                    credentials = await self.identity.refresh(credentials)
-                except errors.OpError as error:
-                    raise type(error)(f"{request.subject}: {error}") from None
-            request.headers = own | credentials if credentials else own
+        if credentials is None:
+            credentials = await self.credentials(request.subject)
+        for renewals in range(RENEWALS + 1):
+            request.headers = credentials | own if credentials else own
             response = await self._http.send(request)
-            if response.status != 401 or not credentials:
+            if response.status < 400 or renewals == RENEWALS:
+                break
+            if not blames_credentials(response.status, refused := credentials):
+                break
+            if (credentials := await self.credentials(request.subject, refused)) is refused:
                 break
         if response.status < 300 or response.status in accept:
             return response
@@ -130,6 +145,11 @@ class Api:
             if "requester pays" in lowered:
                 reason += " Pass requester_pays=PROJECT, or -u PROJECT."
         return error_for(status, subject, reason)
+
+
+def blames_credentials(status: int, sent: Headers) -> bool:
+    """Whether a new token, or for an anonymous caller a new search, might change the answer."""
+    return status == 401 or (status == 403 and not sent)
 
 
 def dump_json(value: object) -> bytes:

@@ -1,213 +1,132 @@
-"""Credentials, from google-auth: found on first use, and refreshed once for all threads."""
+"""Credentials in use: found when first needed, and refreshed once for all threads."""
 
 import asyncio
 import datetime
-import os
 import time
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from tffs import errors
 from tffs.kit import loop
 from tffs.kit.pool import Pool
 from tffs.kit.process import PerProcess
+from tffs_gcs.sources import Source
 
-_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
+T = TypeVar("T")
+Headers = dict[str, str]
+
 _EARLY_SECONDS = 225
-_GOOGLE_HARDWARE = ("K_SERVICE", "CLOUD_RUN_JOB", "GAE_ENV", "GCE_METADATA_HOST")
+_FIRST_SEARCH_GAP, _LONGEST_SEARCH_GAP = 30.0, 900.0
 
 _refreshers = Pool(4)
 
 
 class Identity:
-    """Who requests are made as.
+    """Who requests are made as. `Source` says what `token` may be."""
 
-    `token` is None for the default credentials, or anonymous if there are none; `"anon"`;
-    `"google_default"`; `"cloud"` for the metadata server; the path of a key file; its content as
-    a dict; a `Credentials` object; or an access token.
-    """
-
-    def __init__(self, token: Any, secure: bool) -> None:
-        self._token, self._secure = token, secure
+    def __init__(self, token: Any, secure: bool, options: Mapping[str, Any]) -> None:
+        self._source = Source(token, secure, options)
         self._credentials: Any = None
-        self._headers: dict[str, str] = {}
+        self._headers: Headers = {}
         self._lock = PerProcess(asyncio.Lock)
         self._fresh_until = float("inf") if token == "anon" else 0.0
         self._failure: tuple[float, errors.OpError] | None = None
-        self.project: str | None = None
-        self.description = "no credentials"
-        """For a message: whose credentials these are, and where they came from."""
+        self._next_search, self._search_gap = 0.0, _FIRST_SEARCH_GAP
+        self._project: str | None = None
 
-    def current(self) -> dict[str, str] | None:
+    @property
+    def description(self) -> str:
+        return self._source.description
+
+    def current(self) -> Headers | None:
         """The headers to send, unless they must be refreshed first."""
         return self._headers if time.monotonic() < self._fresh_until else None
 
-    async def refresh(self, refused: dict[str, str] | None = None) -> dict[str, str]:
+    async def refresh(self, refused: Headers | None = None) -> Headers:
         """Fresh headers. `refused` are those that the service has just turned down."""
         asked = time.monotonic()
         async with self._lock():
-            if self.current() is None or (refused and refused is self._headers):
+            force = refused is self._headers and self._can_improve()
+            if force or self.current() is None:
                 if self._failure and self._failure[0] > asked:
                     raise self._failure[1]  # It failed while this caller waited for it.
                 try:
-                    await loop.offload(_refreshers, lambda: self._refresh(force=bool(refused)))
+                    await self._offload(lambda: self._refresh(force))
                 except errors.OpError as error:
-                    self._failure = time.monotonic(), error
+                    self._failure, self._fresh_until = (time.monotonic(), error), 0.0
                     raise
             return self._headers
 
-    def credentials(self) -> Any:
-        """The google-auth object, with a live token; None if anonymous. It blocks."""
-        loop.run(self.refresh())
+    async def project(self) -> str | None:
+        """The project that goes with the credentials."""
+        if self._project is None and await self._insist():
+            async with self._lock():
+                self._project = self._project or await self._offload(
+                    lambda: self._source.project(self._credentials)
+                )
+        return self._project
+
+    async def signer(self) -> Any:
+        """The google-auth object, with a private key or a live token; None if anonymous."""
+        from google.auth.credentials import Signing
+
+        async with self._lock():
+            if self._credentials is None:
+                self._credentials = await self._offload(lambda: self._source.find(patient=True))
+                self._fresh_until = 0.0
+        if self._credentials is not None and not isinstance(self._credentials, Signing):
+            await self.refresh()
         return self._credentials
 
-    def _refresh(self, force: bool) -> None:
-        from google.auth import exceptions
+    async def _insist(self) -> Headers:
+        """Fresh headers, for a task that an anonymous caller cannot do."""
+        return (headers := await self.refresh()) or await self.refresh(headers)
 
-        try:
-            if self._credentials is None:
-                self._credentials = self._find()
-            credentials = self._credentials
-            headers: dict[str, str] = {}
-            if credentials is not None:
-                # A bare access token cannot be refreshed; the service's 401 says more.
-                if not credentials.valid or (force and self._token != credentials.token):
-                    credentials.refresh(_transport())
-                credentials.apply(headers)
-        except (exceptions.GoogleAuthError, OSError, ValueError) as error:
-            passing = isinstance(error, exceptions.TransportError) or getattr(
-                error, "retryable", False
-            )
-            kind = errors.UnavailableError if passing else errors.UnauthenticatedError
-            reason = error.args[0] if isinstance(error, exceptions.RefreshError) else error
-            raise kind(f"cannot use {self.description}: {reason}") from None
+    def _can_improve(self) -> bool:
+        if self._credentials is not None:
+            return self._source.renewable
+        return self._source.may_appear and time.monotonic() >= self._next_search
+
+    async def _offload(self, job: Callable[[], T]) -> T:
+        def explained() -> T:
+            try:
+                return job()
+            except Exception as error:  # google-auth lets KeyError and others out of a bad key.
+                raise _explain(error, self.description) from None
+
+        return await loop.offload(_refreshers, explained)
+
+    def _refresh(self, force: bool) -> None:
+        if self._credentials is None:
+            self._credentials = self._source.find(patient=force)
+        if (credentials := self._credentials) is None:
+            if force:  # Refusals are routine on public data, and a search may take seconds.
+                self._next_search = time.monotonic() + self._search_gap
+                self._search_gap = min(self._search_gap * 2, _LONGEST_SEARCH_GAP)
+            self._fresh_until = float("inf")
+            return
+        if force or not credentials.valid:
+            credentials.refresh(self._source.http())
+        headers: Headers = {}
+        credentials.apply(headers)
         self._headers = headers
         self._fresh_until = time.monotonic() + _lifetime(credentials)
 
-    def _find(self) -> Any:
-        import google.auth
-        from google.auth import compute_engine, credentials
-        from google.oauth2.credentials import Credentials as AccessToken
 
-        token, found = self._token, None
-        if token is None and not (self._secure and _default_credentials_may_exist()):
-            why = "none were found" if self._secure else "none are sent over plain HTTP"
-            self.description = (
-                f"no credentials ({why}; try `gcloud auth application-default login`)"
-            )
-            return None
-        if token in (None, "google_default"):
-            self.description = f"the default credentials, from {_default_source()}"
-            found, self.project = google.auth.default(_SCOPES)
-        elif token == "cloud":
-            self.description = "the metadata server's credentials"
-            found = compute_engine.Credentials()  # type: ignore[no-untyped-call]
-        elif isinstance(token, credentials.AnonymousCredentials):
-            return None
-        elif isinstance(token, credentials.Credentials):
-            self.description = "the credentials passed as `token`"
-            found = credentials.with_scopes_if_required(_clone(token), _SCOPES)  # type: ignore[no-untyped-call]
-        elif isinstance(token, Mapping) or _is_path(token):
-            found = self._load(token)
-        else:
-            self.description = "the access token passed as `token`"
-            found = AccessToken(token.strip())  # type: ignore[no-untyped-call]
-        if account := getattr(found, "service_account_email", None) or getattr(
-            found, "account", ""
-        ):
-            self.description += f" ({account})"
-        return found
+def _explain(error: Exception, description: str) -> errors.OpError:
+    from google.auth.exceptions import RefreshError
 
-    def _load(self, key: Any) -> Any:
-        import json
-
-        import google.auth
-
-        self.description = "the key passed as `token`"
-        if not isinstance(key, Mapping):
-            self.description = f"the key file {os.fspath(key)}"
-            with open(os.path.expanduser(key), encoding="utf-8-sig") as file:
-                key = json.load(file)
-        info = {"type": "authorized_user" if "refresh_token" in key else "service_account", **key}
-        found, self.project = google.auth.load_credentials_from_dict(info, _SCOPES)  # type: ignore[no-untyped-call]
-        if info["type"] == "authorized_user" and "token_uri" in info:
-            found = found.with_token_uri(info["token_uri"])  # which the loader leaves out
-        return found
-
-
-def check_token(token: Any, secure: bool) -> None:
-    """Refuse at once what could only fail later."""
-    if not (token is None or isinstance(token, str | Mapping | os.PathLike)):
-        if not hasattr(token, "before_request"):
-            raise errors.InvalidArgumentError(f"token cannot be a {type(token).__name__}")
-    elif isinstance(token, str) and token.lstrip().startswith("{"):
-        raise errors.InvalidArgumentError("token holds JSON text; pass json.loads(text) instead")
-    elif token in ("cache", "browser"):
-        raise errors.InvalidArgumentError(
-            f"token={token!r} is not supported; run `gcloud auth application-default login`"
-        )
-    elif token in ("google_default", "cloud") and not secure:
-        raise errors.InvalidArgumentError(
-            f"token={token!r} needs an https endpoint: found credentials never go over plain HTTP"
-        )
-
-
-def _clone(credentials: Any) -> Any:
-    """Keeps fetched tokens out of the options, which get pickled."""
-    clone = object.__new__(type(credentials))
-    vars(clone).update(vars(credentials))  # copy.copy would drop a refresh handler.
-    return clone
-
-
-def _is_path(token: Any) -> bool:
-    return (
-        isinstance(token, os.PathLike)
-        or token.endswith(".json")
-        or token.startswith(("/", "~", "./", "../"))
-        or os.path.exists(token)
-    )
-
-
-def _default_source() -> str:
-    if path := os.environ.get("GOOGLE_APPLICATION_CREDENTIALS"):
-        return f"GOOGLE_APPLICATION_CREDENTIALS={path}"
-    return _gcloud_file() if os.path.exists(_gcloud_file()) else "the metadata server"
-
-
-def _gcloud_file() -> str:
-    folder = os.environ.get("CLOUDSDK_CONFIG") or os.path.expanduser("~/.config/gcloud")
-    return os.path.join(folder, "application_default_credentials.json")
-
-
-def _default_credentials_may_exist() -> bool:
-    """Off Google's machines, google-auth would wait seconds for a metadata server."""
-    if os.environ.get("GOOGLE_APPLICATION_CREDENTIALS") or os.path.exists(_gcloud_file()):
-        return True
-    if os.environ.get("NO_GCE_CHECK", "").lower() == "true":
-        return False
-    from google.auth.compute_engine import _metadata
-
-    if any(map(os.environ.get, _GOOGLE_HARDWARE)) or _metadata.detect_gce_residency_linux():  # type: ignore[no-untyped-call]
-        return True
-    return bool(_metadata.ping(_transport(), timeout=0.7, retry_count=1))  # type: ignore[no-untyped-call]
-
-
-def _transport() -> Any:
-    from google.auth.transport.requests import Request
-
-    def raise_if_passing(reply: Any, **_: object) -> None:
-        # google-auth would take a 502 for a refusal, and retry the others on its own.
-        if reply.status_code in (408, 429, 500, 502, 503, 504):
-            reply.raise_for_status()
-
-    transport = Request()
-    transport.session.hooks["response"].append(raise_if_passing)
-    transport.session.verify = os.environ.get("SSL_CERT_FILE") or True  # which requests ignores
-    return transport
+    reason = error.args[0] if isinstance(error, RefreshError) and error.args else error
+    if isinstance(reason, Exception) and len(reason.args) == 2 and isinstance(reason.args[0], str):
+        reason = reason.args[0]  # The second is a whole reply.
+    if getattr(error, "transient", False) or getattr(error, "retryable", False):
+        return errors.UnavailableError(f"cannot use {description}: {reason}")
+    kind = type(error) if isinstance(error, errors.OpError) else errors.UnauthenticatedError
+    return kind(f"cannot use {description}: {reason}")
 
 
 def _lifetime(credentials: Any) -> float:
-    if credentials is None or credentials.expiry is None:
+    if credentials.expiry is None:
         return float("inf")
     now = datetime.datetime.now(datetime.UTC).replace(tzinfo=None)
     left: float = (credentials.expiry - now).total_seconds()

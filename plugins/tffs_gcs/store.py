@@ -1,6 +1,5 @@
 """GCS's JSON API, as the single requests of an `ObjectStore`."""
 
-import datetime
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -12,7 +11,7 @@ from tffs.kit.retry import Retry
 from tffs.kit.store import Download, Listing, Location, ObjectStore, Page, Upload, WriteSpec
 from tffs.kit.store.describing import HEADERS
 from tffs.plugin import Stat
-from tffs_gcs import batch, resources, uploads
+from tffs_gcs import batch, resources, signing, uploads
 from tffs_gcs.api import Api, load_json
 from tffs_gcs.folders import GcsFolders
 
@@ -25,6 +24,8 @@ class GcsStore(ObjectStore):
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         errors.check_options(options, (*Api.OPTIONS, "retries", "kms_key_name"), "gs://")
+        if options.get("encryption_key") and options.get("kms_key_name"):
+            raise errors.InvalidArgumentError("give encryption_key or kms_key_name, not both")
         self._api = Api(options)
         self.endpoint = self._api.endpoint
         self.retry = Retry(options.get("retries", Retry.retries))
@@ -162,43 +163,12 @@ class GcsStore(ObjectStore):
     async def update(self, at: Location, headers: Mapping[str, Any], metadata: Any) -> Stat:
         body = {HEADERS[name]: value for name, value in headers.items()}
         body |= {"metadata": dict(metadata)} if metadata else {}
-        found = await self._api.call("PATCH", self._api.object_url(at), at, {}, body)
+        url, query = self._api.object_url(at), {"generation": at.revision}
+        found = await self._api.call("PATCH", url, at, query, body)
         return resources.from_resource(found)
 
     def sign(self, at: Location, seconds: int, method: str) -> str:
-        from google.auth.credentials import Signing
-        from google.auth.exceptions import GoogleAuthError
-        from google.cloud import storage
-
-        credentials = self._api.identity.credentials()
-        by_iam = {}
-        if not isinstance(credentials, Signing):
-            account = getattr(credentials, "service_account_email", None)
-            if account is None:
-                raise errors.FailedPreconditionError(
-                    f"{at}: signing needs a service account "
-                    f"[using {self._api.identity.description}]"
-                )
-            by_iam = {"service_account_email": account, "access_token": credentials.token}
-        options = {"api_endpoint": self.endpoint}
-        client = storage.Client("unused", credentials, client_options=options)
-        try:
-            link: str = (
-                client.bucket(at.bucket)
-                .blob(at.key)
-                .generate_signed_url(
-                    datetime.timedelta(seconds=seconds),
-                    api_access_endpoint=self.endpoint,
-                    method=method,
-                    generation=at.revision,
-                    credentials=credentials,
-                    version="v4",
-                    **by_iam,
-                )
-            )
-        except GoogleAuthError as error:
-            raise errors.PermissionDeniedError(f"{at}: cannot sign: {error}") from error
-        return link
+        return signing.sign(self._api, at, seconds, method)
 
     async def list_buckets(self) -> list[str]:
         query = {"project": await self._api.project("gs://")}
@@ -231,6 +201,10 @@ class GcsStore(ObjectStore):
                 layout = await self._api.call("GET", url, at, {})
             except (errors.PermissionDeniedError, errors.NotFoundError):
                 return None  # Not remembered: the bucket may yet be made.
+            except errors.UnauthenticatedError:
+                if self._api.identity.current() != {}:
+                    raise
+                return None  # An anonymous caller is denied with a 401.
             except errors.UnimplementedError:
                 layout = {}
             enabled = (layout.get("hierarchicalNamespace") or {}).get("enabled")

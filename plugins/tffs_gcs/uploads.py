@@ -82,12 +82,13 @@ class XmlUpload(Upload):
 
     def __init__(self, api: Api, at: Location) -> None:
         self._api, self._at = api, at
-        self._id: str | None = None
+        self._query = ""
         self._parts: dict[int, Mapping[str, object]] = {}
 
     @classmethod
     async def start(cls, api: Api, at: Location, spec: WriteSpec) -> "XmlUpload":
-        headers = {name.replace("_", "-"): value for name, value in spec.headers.items()}
+        headers = {"content-type": "application/octet-stream"}
+        headers |= {name.replace("_", "-"): value for name, value in spec.headers.items()}
         headers |= {f"x-goog-meta-{key}": value for key, value in spec.metadata.items()}
         for option, name in (
             ("kms_key_name", "x-goog-encryption-kms-key-name"),
@@ -96,15 +97,16 @@ class XmlUpload(Upload):
             if option in spec.extras:
                 headers[name] = spec.extras[option]
         upload = cls(api, at)
-        response = await upload._send("POST", {"uploads": ""}, headers | api.key_headers)
-        upload._id = parse_xml(bytes(response.body), at).findtext("{*}UploadId")
-        if not upload._id:
+        response = await upload._send("POST", "uploads", headers | api.key_headers)
+        name = parse_xml(bytes(response.body), at).findtext("{*}UploadId")
+        if not name:
             raise errors.UnavailableError(f"{at}: the service gave the upload no id")
+        upload._query = f"uploadId={quote(name)}"
         return upload
 
     async def send(self, part: Part) -> None:
         headers = {"x-goog-hash": f"crc32c={checksum.to_base64(part.crc32c)}"}
-        query = {"partNumber": part.number}
+        query = f"partNumber={part.number}&{self._query}"
         response = await self._send("PUT", query, headers | self._api.key_headers, part.body)
         if resources.stated_crc32c(response) not in (None, part.crc32c):
             raise checksum.damaged(self._at)
@@ -112,25 +114,29 @@ class XmlUpload(Upload):
 
     async def finish(self, last: Part) -> Stat:
         headers = {"content-type": "application/xml", **self._api.key_headers}
-        response = await self._send("POST", {}, headers, completion(self._parts))
+        response = await self._send("POST", self._query, headers, completion(self._parts))
         result = parse_xml(bytes(response.body), self._at)
         if result.tag.endswith("Error"):
             raise error_for(500, self._at, result.findtext("{*}Message", ""))
         return resources.from_headers(response, last.offset + last.body.size)
 
     async def abort(self) -> None:
-        await self._send("DELETE", {}, {})
+        await self._send("DELETE", self._query, {})
 
     async def _send(
         self,
         method: str,
-        query: Mapping[str, object],
+        query: str,
         headers: dict[str, str],
         body: Body | bytes | None = None,
     ) -> Response:
         url = f"{self._api.bucket_url(self._at, '/')}/{quote(self._at.key, keep_slashes=True)}"
-        request = Request(method, url, self._at, headers, body, slow=isinstance(body, bytes))
-        return await self._api.send(request, {**query, "uploadId": self._id})
+        if payer := await self._api.payer(self._at):
+            headers = headers | {"x-goog-user-project": payer}
+        slow = isinstance(body, bytes)
+        return await self._api.send(
+            Request(method, f"{url}?{query}", self._at, headers, body, slow=slow)
+        )
 
 
 class ResumableUpload(Upload):

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 
+from .libraries import require_libraries
+
 
 def serve(
     port: int = 0,
@@ -18,8 +20,6 @@ def serve(
     `on_ready` gets the URL once requests are accepted. Port 0 picks a free one.
     Raises EmulatorError if the emulator cannot start.
     """
-    from .process import require_libraries
-
     require_libraries()
     from .server import run
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import unquote
 
+from .libraries import require_libraries
 from .model import (
     ALL_PERMISSIONS,
     DEFAULT_LOG_SIZE,
@@ -59,6 +60,7 @@ class GcsEmulator:
 
     def start(self) -> Self:
         """Start the server, unless it is running."""
+        require_libraries()
         # Imported late, because pytest loads this module in every run.
         from .process import ServerProcess
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import http.client
-import importlib.util
 import os
 import ssl
 import subprocess
@@ -19,14 +18,6 @@ from .model import CONTROL_PATH, EmulatorError
 _CONTROL_TIMEOUT = 120.0
 
 
-def require_libraries() -> None:
-    missing = [name for name in ("httptools", "uvloop") if importlib.util.find_spec(name) is None]
-    if missing:
-        raise EmulatorError(
-            f"the GCS emulator needs {' and '.join(missing)}: install tffs-io[testing]"
-        )
-
-
 def _end(process: subprocess.Popen[str], owner: int) -> None:
     if os.getpid() == owner:  # A forked child leaves its parent's server alone.
         process.kill()
@@ -35,7 +26,6 @@ def _end(process: subprocess.Popen[str], owner: int) -> None:
 
 class ServerProcess:
     def __init__(self, port: int, log_size: int, certificate: Path | None) -> None:
-        require_libraries()
         command = [sys.executable, "-m", f"{__package__}.child"]
         command += map(str, (os.getpid(), port, log_size))
         process = subprocess.Popen(
