@@ -1,6 +1,7 @@
 """The functions of `tffs`, as methods, so that they can be bound to other credentials too."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
@@ -10,24 +11,26 @@ from tffs.plugin import Bytes, Query, Stat, urls
 from tffs.plugin.urls import PathLike, as_url
 
 if TYPE_CHECKING:
+    from tffs.jobs import Job
     from tffs.transfer import Summary
 
 Progress = Callable[["Summary"], object]
 
 
 class Client:
-    """Reaches every scheme. Its own filesystem serves one; the shared ones serve the rest."""
+    """Reaches every scheme: through one of its `own` filesystems, or else the shared one."""
 
-    def __init__(self, own: Filesystem | None = None) -> None:
+    def __init__(self, *own: Filesystem) -> None:
         self._own = own
 
     def __repr__(self) -> str:
-        return f"<tffs client for {self._own.scheme}://>" if self._own else "<tffs client>"
+        return f"<tffs client{''.join(f' for {fs.scheme}://' for fs in self._own)}>"
 
     def resolve(self, url: str) -> Filesystem:
         """The filesystem that serves `url`."""
-        if self._own and urls.split(url)[0] in self._own.plugin.schemes:
-            return self._own
+        for fs in self._own:
+            if urls.split(url)[0] in fs.plugin.schemes:
+                return fs
         return registry.resolve(url)
 
     def _locate(self, path: PathLike) -> tuple[Filesystem, str]:
@@ -156,17 +159,17 @@ class Client:
         files are still copied, and then it is raised. `bandwidth_limit` is in bytes a second, for
         each process. With `scheduler`, an address, the workers of that Dask cluster do the work.
         """
-        from tffs import jobs, transfer
-
-        rules = transfer.Rules(
+        job = self._job(
+            progress,
+            scheduler,
             recursive=recursive,
             existing="skip" if skip_existing else "replace" if overwrite else "fail",
-            exclude=jobs.pattern(exclude),
+            exclude=_pattern(exclude),
             dry_run=dry_run,
             bandwidth_limit=bandwidth_limit,
             options=options,
         )
-        return jobs.Job(self.resolve, rules, progress, scheduler).copy(*_ends(source, target))
+        return _concluded(_copy(job, source, target))
 
     def move(
         self,
@@ -181,18 +184,17 @@ class Client:
         **options: Any,
     ) -> "Summary":
         """Move files or folders, named as by `copy`. A source goes only once it has arrived."""
-        from tffs import jobs, transfer
-
-        rules = transfer.Rules(
+        job = self._job(
+            progress,
             recursive=True,
             move=True,
             existing="replace" if overwrite else "fail",
-            exclude=jobs.pattern(exclude),
+            exclude=_pattern(exclude),
             dry_run=dry_run,
             bandwidth_limit=bandwidth_limit,
             options=options,
         )
-        return jobs.Job(self.resolve, rules, progress).copy(*_ends(source, target))
+        return _concluded(_copy(job, source, target))
 
     def sync(
         self,
@@ -212,20 +214,24 @@ class Client:
 
         With `delete`, files that only the target has are deleted, if all else went well.
         """
-        from tffs import jobs, transfer
-
-        rules = transfer.Rules(
+        job = self._job(
+            progress,
+            scheduler,
             recursive=True,
             keep_mtime=True,
             delete=delete,
             checksum=checksum,
-            exclude=jobs.pattern(exclude),
+            exclude=_pattern(exclude),
             dry_run=dry_run,
             bandwidth_limit=bandwidth_limit,
             options=options,
         )
-        job = jobs.Job(self.resolve, rules, progress, scheduler)
-        return job.sync(as_url(source), as_url(target))
+        return _concluded(job.sync(_url(source), _url(target)))
+
+    def _job(self, progress: Progress | None, scheduler: str | None = None, **rules: Any) -> "Job":
+        from tffs import jobs, transfer
+
+        return jobs.Job(self.resolve, transfer.Rules(**rules), jobs.Progress(progress), scheduler)
 
 
 def filesystem(scheme: str, **options: Any) -> Client:
@@ -233,17 +239,39 @@ def filesystem(scheme: str, **options: Any) -> Client:
     return Client(registry.filesystem(scheme, **options))
 
 
+def _pattern(exclude: str | None) -> re.Pattern[str] | None:
+    try:
+        return None if exclude is None else re.compile(exclude)
+    except re.error as error:
+        raise errors.InvalidArgumentError(f"exclude={exclude!r} is not valid: {error}") from None
+
+
+def _url(path: PathLike) -> str:
+    """As a folder, an unset variable would otherwise stand for the working directory."""
+    if not (url := as_url(path)):
+        raise errors.InvalidArgumentError("an empty path names nothing; `.` is this folder")
+    return url
+
+
 def _urls(paths: PathLike | Iterable[PathLike]) -> str | list[str]:
     if isinstance(paths, str | bytes | os.PathLike):
-        return as_url(paths)
-    return [as_url(path) for path in paths]
+        return _url(paths)
+    return [_url(path) for path in paths]
 
 
-def _ends(
-    source: PathLike | Iterable[PathLike], target: PathLike | Sequence[PathLike]
-) -> tuple[list[str], str | list[str]]:
-    """A list of sources goes into a folder, even if it is a list of one."""
+def _copy(
+    job: "Job", source: PathLike | Iterable[PathLike], target: PathLike | Sequence[PathLike]
+) -> "Summary":
     sources, targets = _urls(source), _urls(target)
+    if not isinstance(targets, str):
+        return job.pairs([sources] if isinstance(sources, str) else sources, targets)
     if isinstance(sources, str):
-        return [sources], targets
-    return sources, urls.as_folder(targets) if isinstance(targets, str) else targets
+        return job.copy([(sources, None)], targets)
+    # A list of sources goes into a folder, even if it is a list of one.
+    return job.copy([(url, None) for url in sources], urls.as_folder(targets))
+
+
+def _concluded(summary: "Summary") -> "Summary":
+    summary.raise_failures()
+    summary.warn_of_skips(stacklevel=3)  # the line that called the client
+    return summary

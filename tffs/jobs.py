@@ -1,16 +1,18 @@
-"""Running a transfer for a Python caller: here or on a cluster, with failures raised."""
+"""One transfer, for any interface: run here, or on a cluster."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from tffs import errors
-from tffs.transfer import Observer, Planner, Rules, Runner, Summary
+from tffs.plugin import urls
+from tffs.transfer import Observer, Planner, Rules, Runner, Step, Summary
 from tffs.transfer.planning import Source
 from tffs.transfer.steps import Resolve
 
 
-class _Progress(Observer):
+class Progress(Observer):
+    """Passes the counts to a function, if there is one."""
+
     def __init__(self, callback: Callable[[Summary], object] | None) -> None:
         self._callback = callback
 
@@ -21,61 +23,60 @@ class _Progress(Observer):
 
 @dataclass(frozen=True)
 class Job:
-    """One call of `copy`, `move` or `sync`."""
+    """Each method runs the `Planner`'s of the same name. Failures are counted, not raised."""
 
     resolve: Resolve
     rules: Rules
-    progress: Callable[[Summary], object] | None
+    observer: Observer
     scheduler: str | None = None
+    every_step: bool = False
+    """Whether a cluster is to report the steps that went well, too."""
 
-    def copy(self, urls: Sequence[str], target: str | Sequence[str]) -> Summary:
-        """Into or as one target, or each source to its own."""
-        sources: list[Source] = [(url, None) for url in urls]
-        if not isinstance(target, str):
-            return _concluded(self._pairs(sources, target))
+    def copy(self, sources: Iterable[Source], target: str) -> Summary:
         if self.scheduler is None:
-            return _concluded(self._runner().run(self._planner().copy(sources, target)))
-        from tffs import cluster
+            return self._run(self._planner().copy(sources, target))
+        from tffs.cluster import copy
 
-        return _concluded(cluster.copy(self.scheduler, *self._settings(), sources, target))
+        return copy(self.scheduler, *self._settings(), sources, target, every_step=self.every_step)
+
+    def pairs(self, sources: Sequence[str], targets: Sequence[str]) -> Summary:
+        check_pairs(sources, targets)
+        both: list[tuple[Source, str]] = [
+            ((url, None), target) for url, target in zip(sources, targets, strict=True)
+        ]
+        if self.scheduler is None:
+            return self._run(self._planner().pairs(both))
+        from tffs.cluster import pairs
+
+        return pairs(self.scheduler, *self._settings(), both, every_step=self.every_step)
 
     def sync(self, source: str, target: str) -> Summary:
         if self.scheduler is None:
-            return _concluded(self._runner().run(self._planner().sync(source, target)))
-        from tffs import cluster
+            return self._run(self._planner().sync(source, target))
+        from tffs.cluster import sync
 
-        return _concluded(cluster.sync(self.scheduler, *self._settings(), source, target))
-
-    def _pairs(self, sources: Sequence[Source], targets: Sequence[str]) -> Summary:
-        if len(sources) != len(targets):
-            raise errors.InvalidArgumentError(
-                f"there are {len(sources)} sources, but {len(targets)} targets"
-            )
-        pairs = list(zip(sources, targets, strict=True))
-        if self.scheduler is None:
-            return self._runner().run(self._planner().pairs(pairs))
-        from tffs import cluster
-
-        return cluster.pairs(self.scheduler, *self._settings(), pairs)
+        return sync(self.scheduler, *self._settings(), source, target, every_step=self.every_step)
 
     def _settings(self) -> tuple[Resolve, Rules, Observer]:
-        return self.resolve, self.rules, _Progress(self.progress)
+        return self.resolve, self.rules, self.observer
 
     def _planner(self) -> Planner:
         return Planner(self.resolve, self.rules)
 
-    def _runner(self) -> Runner:
-        return Runner(*self._settings())
+    def _run(self, plan: Iterable[Step]) -> Summary:
+        return Runner(*self._settings()).run(plan)
 
 
-def pattern(exclude: str | None) -> re.Pattern[str] | None:
-    try:
-        return None if exclude is None else re.compile(exclude)
-    except re.error as error:
-        raise errors.InvalidArgumentError(f"exclude={exclude!r} is not valid: {error}") from None
-
-
-def _concluded(summary: Summary) -> Summary:
-    summary.raise_failures()
-    summary.warn_of_skips(stacklevel=4)  # the line that called the client
-    return summary
+def check_pairs(sources: Sequence[str], targets: Sequence[str]) -> None:
+    """Pairs run side by side, so one must not write what another has yet to read."""
+    if len(sources) != len(targets):
+        raise errors.InvalidArgumentError(
+            f"there are {len(sources)} sources, but {len(targets)} targets"
+        )
+    read = set(map(urls.bare, sources))
+    for source, target in zip(sources, map(urls.bare, targets), strict=True):
+        if target in read and target != urls.bare(source):
+            raise errors.InvalidArgumentError(
+                f"{target} is both a source and a target, so it could be lost; "
+                "use two calls, or another target"
+            )

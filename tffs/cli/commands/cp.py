@@ -12,8 +12,9 @@ from tffs.cli.parameters import always_on, flag, together, url_argument
 from tffs.cli.pathlists import given_paths
 from tffs.cli.reporting import Reporter, reporting
 from tffs.cli.session import Session, with_session
+from tffs.jobs import Job
 from tffs.plugin import urls
-from tffs.transfer import Action, Planner, Rules, Runner, Step, Summary, naming
+from tffs.transfer import Action, Rules, Step, Summary, naming
 from tffs.transfer.planning import Source
 
 _CHECKED_FIRST = 1000
@@ -92,24 +93,8 @@ def _transfer(
         elif len(named) == 1 and not rules.move and session.split_version(named[0])[1]:
             _copy_version(session, rules, reporter, named[0], target)
         else:
-            _copy_files(session, rules, reporter, given, target, scheduler)
-
-
-def _copy_files(
-    session: Session,
-    rules: Rules,
-    reporter: Reporter,
-    paths: Iterable[str],
-    target: str,
-    scheduler: str | None,
-) -> None:
-    resolve, sources = session.resolve, _sources(session, paths, target)
-    if scheduler is not None:
-        from tffs.cluster import copy
-
-        copy(scheduler, resolve, rules, reporter, sources, target, every_step=reporter.lists_steps)
-    else:
-        Runner(resolve, rules, reporter).run(Planner(resolve, rules).copy(sources, target))
+            job = Job(session.resolve, rules, reporter, scheduler, reporter.lists_steps)
+            job.copy(_sources(session, given, target), target)
 
 
 def _sources(session: Session, paths: Iterable[str], target: str) -> Iterable[Source]:

@@ -9,7 +9,7 @@ from tffs.cli import piping, transfers
 from tffs.cli.parameters import always_on, flag, url_argument
 from tffs.cli.reporting import reporting
 from tffs.cli.session import Session, with_session
-from tffs.transfer import Planner, Runner
+from tffs.jobs import Job
 
 # One that is not escaped, and not within brackets of any kind.
 _SEPARATING_COMMA = re.compile(r"(?<!\\),(?![^(\[{]*[)\]}])")
@@ -76,14 +76,7 @@ def rsync_command(
         keep_mtime=True,
     )
     with reporting(session, rules, "copy", verbose) as reporter:
-        if scheduler is not None:
-            from tffs.cluster import sync
-
-            every_step = reporter.lists_steps
-            sync(scheduler, session.resolve, rules, reporter, source, target, every_step=every_step)
-        else:
-            plan = Planner(session.resolve, rules).sync(source, target)
-            Runner(session.resolve, rules, reporter).run(plan)
+        Job(session.resolve, rules, reporter, scheduler, reporter.lists_steps).sync(source, target)
 
 
 def _any_of(patterns: list[str]) -> re.Pattern[str] | None:
