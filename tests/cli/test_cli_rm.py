@@ -35,6 +35,13 @@ def test_a_wildcard_without_r_leaves_folders(cli, root, make, tree):
     assert set(tree(root)) == {"d/b"}
 
 
+@pytest.mark.parametrize(("pattern", "left"), [("gs://b/*/", ["x"]), ("gs://b/*", [])])
+def test_a_wildcard_tells_a_folder_from_its_namesake(cli, gcs, pattern, left):
+    gcs.seed("b", ["x", "x/a"], 1)
+    assert f"Removed {2 - len(left)} file" in cli("rm", "-r", pattern).err
+    assert gcs.names("b") == left
+
+
 def test_a_literal_name_wins(cli, root, make, tree):
     make(root, "f[1]", "f1")
     cli("rm", f"{root}/f[1]")

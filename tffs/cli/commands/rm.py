@@ -15,6 +15,7 @@ from tffs.dispatch.parallel import map_blocking
 from tffs.kit.pool import Pool
 from tffs.plugin import Stat, urls
 from tffs.transfer import Action, Planner, Rules, Runner, Step, Summary
+from tffs.transfer.planning import Source
 
 _deleters = Pool(32)
 
@@ -55,7 +56,7 @@ def rm_command(
             _remove_versions(session, rules, reporter, runner.summary, doomed)
             return
         live = transfers.sources(session, _live_only(session, given, past), "kinds")
-        runner.delete(Planner(session.resolve, rules).remove(live))
+        runner.delete(Planner(session.resolve, rules).remove(map(_as_matched, live)))
         _remove_versions(session, rules, reporter, runner.summary, past)
 
 
@@ -83,6 +84,13 @@ def _live_only(
                 past.append((url, options["version"]))
             else:
                 yield path
+
+
+def _as_matched(source: Source) -> Source:
+    """A wildcard's folder gets its slash, or a file of the same name would go with it."""
+    url, known = source
+    is_folder = isinstance(known, Stat) and known.is_directory and not known.is_link
+    return (urls.as_folder(url), known) if is_folder else source
 
 
 def _every_version(
