@@ -181,6 +181,13 @@ def test_a_transaction_publishes_at_its_end(place):
     assert fs.cat(f"{root}/*") == {f"{root}/a": b"a", f"{root}/b": b"b"}
 
 
+def test_a_transaction_publishes_all_of_a_text_file_that_is_still_open(fs, gcs):
+    with fs.transaction:
+        file = fs.open("b/k", "w")
+        file.write("text")
+    assert gcs.get("b", "k") == b"text"
+
+
 def test_a_failed_transaction_publishes_nothing(place):
     fs, root = place
     with pytest.raises(Boom), fs.transaction:

@@ -195,3 +195,9 @@ def test_zip_chain(url):
         archive.close()
     with fsspec.open(f"zip://inner/k::{url}/a.zip") as file:
         assert file.read() == b"data"
+
+
+def test_an_arrow_that_does_more_with_the_answer_is_told_the_truth(gcs):
+    source = "class FSSpecHandler:\n  def open_input_file(fs, path): return fs.isfile(path)"
+    exec(source, module := {"__name__": "pyarrow.fs"})
+    assert not module["FSSpecHandler"].open_input_file(fsspec.filesystem("tffs+gs"), "b/none")

@@ -1,5 +1,6 @@
 """Listings, patterns and folders."""
 
+import fsspec
 import pytest
 
 from tffs.testing.emulator import Fault
@@ -194,3 +195,27 @@ def test_cat_tells_missing_from_failed(fs, gcs):
     got = fs.cat(["b/none", "b/denied"], on_error="return")
     assert isinstance(got["b/none"], FileNotFoundError)
     assert isinstance(got["b/denied"], PermissionError)
+
+
+@pytest.mark.parametrize("name", ["", "."])
+def test_rm_spares_the_working_directory(tmp_path, monkeypatch, name):
+    (tmp_path / "work").write_text("precious")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="working directory"):
+        fsspec.filesystem("tffs+file").rm(name, recursive=True)
+    assert (tmp_path / "work").exists()
+
+
+def test_a_pattern_with_a_final_slash_removes_only_folders(place):
+    fs, root = place
+    fs.makedirs(f"{root}/d")
+    fs.pipe({f"{root}/d/a": b"", f"{root}/file": b""})
+    fs.rm(f"{root}/*/", recursive=True)
+    assert fs.ls(root) == [f"{root}/file"]
+
+
+@pytest.mark.parametrize(("pattern", "left"), [("b/*/", ["x"]), ("b/*", [])])
+def test_rm_by_pattern_tells_a_folder_from_its_namesake(fs, gcs, pattern, left):
+    gcs.seed("b", ["x", "x/a"], 1)
+    fs.rm(pattern, recursive=True)
+    assert gcs.names("b") == left

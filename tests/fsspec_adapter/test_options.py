@@ -134,6 +134,17 @@ def test_versions_are_listed(versions):
         assert fs.ls(path, versions=True) == fs.find(path, versions=True) == names
 
 
+def test_a_restored_version_keeps_its_description(versions):
+    fs, _, _ = versions
+    fs.pipe("v/page", b"old", content_type="text/html", metadata={"by": "me"})
+    old = fs.info("v/page")["generation"]
+    fs.pipe("v/page", b"new")
+    fs.copy(f"v/page#{old}", "v/page")
+    info = fs.info("v/page")
+    assert (fs.cat("v/page"), info["contentType"]) == (b"old", "text/html")
+    assert info["metadata"] == {"by": "me"}
+
+
 def test_a_past_version_is_read(versions, tmp_path):
     fs, old, _ = versions
     fs.get(f"v/k#{old}", tmp_path)
@@ -225,3 +236,5 @@ def test_s3_versions(s3):
     fs, name = S3FileSystem(version_aware=True), f"{s3}/k?versionId={old['VersionId']}"
     assert name in fs.ls(s3, versions=True)
     assert fs.cat(name) == fs.cat_file(f"{s3}/k", version_id=old["VersionId"]) == b"old"
+    fs.copy(name, f"{s3}/k")
+    assert fs.cat(f"{s3}/k") == b"old"

@@ -140,3 +140,41 @@ def test_callbacks_hear_of_progress_on_the_callers_thread(fs, gcs, tmp_path, cal
     call(fs, tmp_path, callback=(heard := Recorder()))
     assert (heard.value, heard.size, heard.threads) == (total, total, {threading.get_ident()})
     assert [(branch.value, branch.size) for branch in heard.branches] == [(7, 7)] * branches
+
+
+def test_a_source_is_never_another_pairs_target(fs, gcs):
+    fs.pipe({"b/log": b"new", "b/log.1": b"old"})
+    with pytest.raises(ValueError, match=r"b/log\.1 is both a source and a target"):
+        fs.mv(["b/log.1", "b/log"], ["b/log.2", "b/log.1"])
+    assert fs.cat("b/*") == {"b/log": b"new", "b/log.1": b"old"}
+
+
+@pytest.mark.parametrize("pattern", ["b/d/*", "b/d/**"])
+def test_a_match_is_never_moved_onto_another(fs, pattern):
+    fs.pipe(files := {"b/d/a": b"outer", "b/d/old/a": b"inner"})
+    with pytest.raises(ValueError, match="b/d/old/a is both a source and a target"):
+        fs.mv(pattern, "b/d/old/", recursive=True)
+    assert fs.cat("b", recursive=True) == files
+
+
+def test_only_a_missing_source_is_ignored(fs, gcs):
+    gcs.put("b", "k")
+    fs.copy(["b/none", "b/k"], ["b/1", "b/2"], on_error="ignore")
+    assert gcs.names("b") == ["2", "k"]
+    with pytest.raises(FileNotFoundError, match="typo"):
+        fs.copy("b/k", "typo/k", on_error="ignore")
+
+
+def test_a_pattern_with_a_final_slash_moves_only_folders(place):
+    fs, root = place
+    for name in "de":
+        fs.makedirs(f"{root}/in/{name}")
+    fs.pipe({f"{root}/in/{name}": b"" for name in ("d/a", "e/a", "file")})
+    fs.mv(f"{root}/in/*/", f"{root}/out", recursive=True)
+    assert fs.find(root) == [f"{root}/in/file", f"{root}/out/d/a", f"{root}/out/e/a"]
+
+
+def test_a_pattern_copies_both_a_file_and_a_folder_of_one_name(fs, gcs):
+    gcs.seed("b", ["in/x", "in/x/a"], 1)
+    fs.copy("b/in/*", "b/out/", recursive=True)
+    assert fs.find("b/out") == ["b/out/x", "b/out/x/a"]

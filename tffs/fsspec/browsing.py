@@ -7,11 +7,11 @@ from datetime import datetime
 from typing import Any
 
 from tffs import errors, matching, walking
+from tffs.fsspec import arrow
 from tffs.fsspec.base import Base, Info, Path, check_choice, check_depth, offload, twin
 from tffs.plugin import DIRECTORY, Detail, Entry, Query, Stat, urls
 
 _ABSENT = (errors.NotFoundError, errors.NotDirectoryError)
-_ARROW_OPENERS = ("FSSpecHandler.open_input_file", "FSSpecHandler.open_input_stream")
 
 
 class Browsing(Base):
@@ -70,10 +70,7 @@ class Browsing(Base):
         return (found := await self._alook(path)) is not None and found.is_directory
 
     def isfile(self, path: Path) -> bool:
-        # Arrow asks before each open, only to raise what the open would raise itself. As it opens
-        # a dataset's files one after another, the answer would double the time of the whole read.
-        caller = sys._getframe().f_back  # None for a call from native code
-        if caller and caller.f_code.co_qualname in _ARROW_OPENERS:
+        if arrow.is_about_to_open(sys._getframe().f_back):
             return True
         return (found := self._look(path)) is not None and not found.is_directory
 
@@ -263,12 +260,12 @@ class Browsing(Base):
         """The `?` that introduces a version is no wildcard."""
         return matching.has_wildcard(name) and not self._locate(name, {})[1]
 
-    def _matches(self, pattern: str, maxdepth: int | None, detail: Detail) -> dict[str, Stat]:
-        """By name, sorted. A path that bears the pattern's very name is its only match."""
+    def _matches(self, pattern: str, maxdepth: int | None, detail: Detail) -> list[Entry]:
+        """Sorted by name. A path that bears the pattern's very name is its only match."""
         check_depth(maxdepth)
         found = list(matching.expand(self.core, self._prefix + pattern, detail=detail))
         if found and found[0][0] == self._prefix + pattern:
-            return {urls.bare(pattern): found[0][1]}
+            return [(urls.bare(pattern), found[0][1])]
         if any("**" in name and name != "**" for name in pattern.split("/")):
             raise errors.InvalidArgumentError(f"{pattern}: ** must be a whole name, as in **/*.csv")
         if pattern.endswith("/**") and not self._is_bucket(pattern[:-2]):  # and the folder itself
@@ -277,7 +274,7 @@ class Browsing(Base):
         if maxdepth is not None and "**" in pattern:
             limit = pattern.count("/", 0, pattern.index("**")) + maxdepth
             named = [entry for entry in named if entry[0].count("/") < limit]
-        return dict(sorted(named, key=_folders_first))
+        return sorted(named, key=_folders_first)
 
     def glob(
         self,
@@ -288,13 +285,12 @@ class Browsing(Base):
         **kwargs: Any,
     ) -> Any:
         self._no_options(path, kwargs)
-        pattern = self._strip_protocol(path)
+        [pattern] = self._names(path)
         if not self._is_pattern(pattern):
             stat = self._look(pattern)
             found = {pattern: stat} if stat else {}
         else:
-            pattern = urls.as_folder(pattern) if str(path).endswith("/") else pattern
-            found = self._matches(pattern, maxdepth, "full" if detail else "kinds")
+            found = dict(self._matches(pattern, maxdepth, "full" if detail else "kinds"))
         names = [name for name, stat in found.items() if withdirs or not stat.is_directory]
         return {name: self._describe(name, found[name]) for name in names} if detail else names
 
@@ -313,11 +309,12 @@ class Browsing(Base):
             if not literal and self._is_pattern(name):
                 matches = self._matches(name, maxdepth, detail)
                 found |= matches
-                depth = maxdepth if name in matches else maxdepth and maxdepth - 1
+                depth = maxdepth if name in dict(matches) else maxdepth and maxdepth - 1
                 covered = name.endswith("**") and maxdepth is None
                 if recursive and depth != 0 and not covered:
-                    folders = [match for match, stat in matches.items() if stat.is_directory]
+                    folders = [match for match, stat in matches if stat.is_directory]
                     found |= self._expand(folders, True, depth, detail, literal=True)
+                    found |= (match for match in matches if not match[1].is_directory)
             elif recursive:
                 below = self._below(name, Query(detail=detail), maxdepth, withdirs=True)
                 found |= sorted(below, key=_folders_first)
@@ -340,7 +337,13 @@ class Browsing(Base):
         return sorted(found)
 
     def _names(self, paths: Any) -> list[str]:
-        return [self._strip_protocol(path) for path in ([paths] if is_one(paths) else paths)]
+        """A pattern keeps its final slash, with which it matches only folders."""
+        names = []
+        for path in [paths] if is_one(paths) else paths:
+            name = self._strip_protocol(path)
+            of_folders = str(path).endswith("/") and matching.has_wildcard(name)
+            names.append(urls.as_folder(name) if of_folders else name)
+        return names
 
     def _no_match(self, paths: Any) -> errors.NotFoundError:
         shown = ", ".join(self._prefix + name for name in self._names(paths)[:5])

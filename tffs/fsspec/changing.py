@@ -124,7 +124,14 @@ class Changing(Browsing):
             return self._expand(names, True, maxdepth, "sizes")
         if recursive and len(names) == 1 and not self._is_pattern(names[0]):
             return {names[0]: None}  # Its listing will tell what it is.
-        found = self._expand(names, False, maxdepth, "sizes")
+        found: dict[str, Stat | None] = {}
+        if recursive:
+            for pattern in filter(self._is_pattern, names):
+                # The slash keeps a folder apart from a file of the same name.
+                for name, stat in self._matches(pattern, None, "sizes"):
+                    found[urls.as_folder(name) if _is_folder(stat) else name] = stat
+            names = [name for name in names if not self._is_pattern(name)]
+        found |= self._expand(names, False, maxdepth, "sizes")
         unknown = [name for name, stat in found.items() if stat is None]
         found |= zip(unknown, self._gather(self._alook, unknown), strict=True)
         return {name: stat for name, stat in found.items() if stat is not None}
@@ -133,7 +140,7 @@ class Changing(Browsing):
         self, doomed: dict[str, Stat | None], names: list[str], recursive: bool
     ) -> bool:
         """A folder that was named alone goes if it is empty. Says whether there were any."""
-        folders = [name for name, s in doomed.items() if s and s.is_directory and not s.is_link]
+        folders = [name for name, stat in doomed.items() if stat and _is_folder(stat)]
         for name in folders:
             del doomed[name]
         if folders and folders == names and not recursive:
@@ -145,3 +152,7 @@ class Changing(Browsing):
 
     _mkdir, _makedirs, _rmdir = twin("mkdir"), twin("makedirs"), twin("rmdir")
     _rm_file, _rm = twin("rm_file"), twin("rm")
+
+
+def _is_folder(stat: Stat) -> bool:
+    return stat.is_directory and not stat.is_link

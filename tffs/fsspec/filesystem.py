@@ -46,6 +46,7 @@ class TffsFileSystem(Transfers):
         if binary:
             return file
         text["encoding"] = text["encoding"] or "utf-8"
+        text["write_through"] = not autocommit  # A commit cannot reach text that is held back.
         return (io.TextIOWrapper if kind == "r" else files.TextWriteFile)(file, **text)
 
     def _open(self, path: Path, mode: str = "rb", autocommit: bool = True, **kwargs: Any) -> Any:

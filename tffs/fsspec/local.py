@@ -1,9 +1,11 @@
 """`tffs+file://` and `tffs+ram://`."""
 
+import os
 from typing import Any
 
 from fsspec.implementations.local import make_path_posix
 
+from tffs import errors
 from tffs.fsspec.base import Options
 from tffs.fsspec.filesystem import TffsFileSystem
 
@@ -22,6 +24,15 @@ class FileFileSystem(TffsFileSystem):
     def _tidy(cls, name: str) -> str:
         return str(make_path_posix(name)).rstrip("/") or "/"
 
+    def rm(self, path: Any, *args: Any, **kwargs: Any) -> None:
+        names = self._names(path)
+        # An unset variable comes to one of these, with a slash added or without.
+        if spared := {"/", _working_directory()}.intersection(names):
+            raise errors.InvalidArgumentError(
+                f"{spared.pop()}: the root and the working directory are never removed"
+            )
+        super().rm(names, *args, **kwargs)
+
     def _prepare_write(self, url: str, given: Options, mode: str = "overwrite") -> Options:
         if self.auto_mkdir:
             self._make_parent(url)
@@ -32,3 +43,10 @@ class RamFileSystem(TffsFileSystem):
     """This process's memory: the same files as `ram://`."""
 
     scheme, protocol = "ram", "tffs+ram"
+
+
+def _working_directory() -> str | None:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return None

@@ -11,6 +11,7 @@ from fsspec.utils import stringify_path
 from tffs import errors
 from tffs.fsspec.base import check_depth
 from tffs.fsspec.browsing import Browsing, is_one
+from tffs.jobs import check_pairs
 from tffs.plugin import Stat, urls
 from tffs.transfer import Action, Planner, Rules, Step, naming
 from tffs.transfer.planning import Source
@@ -50,12 +51,9 @@ class Plan:
         names = self._source._names(sources)
         if is_one(sources):
             names = self._source.expand_path(names)
-        if len(names) != len(targets):
-            raise errors.InvalidArgumentError(
-                f"there are {len(names)} sources, but {len(targets)} targets"
-            )
+        places = [self._target._url(target) for target in targets]
+        check_pairs([self._source._prefix + name for name in names], places)
         found = self._looked_up(dict.fromkeys(names))
-        places = map(self._target._url, targets)
         return self._planner.pairs(zip((found[name] for name in names), places, strict=True))
 
     def _listed(self, names: list[str], target: str) -> Iterator[Step]:
@@ -77,7 +75,7 @@ class Plan:
         return dict(zip(known, self._source._gather(look, known), strict=True))
 
     def _single(self, source: str, target: str) -> Iterator[Step]:
-        name, place = self._source._strip_protocol(source), self._target._url(target)
+        [name], place = self._source._names(source), self._target._url(target)
         if self._source._is_pattern(name) and not self._source.exists(name):
             return self._matched(name, urls.as_folder(place))
         contents = source.endswith("/")
@@ -95,6 +93,8 @@ class Plan:
         wanted = {n: s for n, s in found.items() if s and (with_folders or not s.is_directory)}
         names = {name + "/" * stat.is_directory: stat for name, stat in wanted.items()}
         shared = os.path.commonprefix(list(names)).rfind("/") + 1
+        files = [name for name, stat in names.items() if not stat.is_directory]
+        check_pairs([self._source._prefix + n for n in files], [root + n[shared:] for n in files])
         for name, stat in sorted(names.items()):
             url, below = self._source._prefix + name, name[shared:]
             step = Step(Action.MAKE_FOLDER, url, root + below, stat, root)

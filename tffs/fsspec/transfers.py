@@ -1,6 +1,5 @@
 """The calls that copy and move, within a filesystem or to and from the local disk."""
 
-import contextlib
 from typing import IO, Any
 
 from fsspec.callbacks import DEFAULT_CALLBACK
@@ -70,8 +69,13 @@ class Transfers(Changing):
             self.cp_file(path1, path2, mode=mode, **kwargs)
             return
         rules = self._rules("copy", kwargs, mode) | {"recursive": recursive}
-        with contextlib.suppress(*[errors.NotFoundError] * (on_error == "ignore")):
+        try:
             self._transfer((self, path1), (self, path2), maxdepth, callback, **rules)
+        except errors.NotFoundError:
+            if on_error != "ignore":
+                raise
+            for name in self._names(path2):  # What is absent may be the target's bucket.
+                self._require_bucket(name.partition("/")[0])
 
     def mv(
         self,
@@ -184,8 +188,7 @@ class Transfers(Changing):
         options = self._write_options(target, kwargs, mode)
         self._make_parent(target)
         if pin:
-            with self.open(path2, "wb", **options) as file:
-                self._download(source, pin, file, DEFAULT_CALLBACK)
+            self.core.copy_distinct(source, target, **pin, **options)
         else:
             self.core.copy_file(source, target, **options)
         self._promised.written(self._name(target))
