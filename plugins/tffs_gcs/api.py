@@ -24,6 +24,10 @@ _BAD_DIGEST = re.compile(rb"<Code>(?:BadDigest|InvalidDigest|CrcMismatch)<")
 _OPTIONS = ("token", "endpoint_url", "project", "requester_pays", "encryption_key")
 
 
+class AnonymousDeniedError(errors.UnauthenticatedError, errors.PermissionDeniedError):
+    """The 401 that stands for a 403 if the caller is anonymous, so a side request may meet it."""
+
+
 class Api:
     """The connection that one set of options describes."""
 
@@ -132,10 +136,14 @@ class Api:
     def error(self, status: int, body: bytes, subject: object) -> errors.OpError:
         reason = _reason(body)
         lowered = reason.lower()
-        if status == 404 and not reason.startswith("The specified bucket"):
+        if status == 404:
+            if reason.startswith("The specified bucket"):
+                return errors.BucketNotFoundError.at(subject)
             reason = "no such object" if "object" in lowered or "key" in lowered else reason
         elif status in (401, 403):
             reason += f" [using {self.identity.description}]"
+            if status == 401 and self.identity.current() == {}:
+                return AnonymousDeniedError(str(error_for(status, subject, reason)))
         elif status == 400:
             # These differ from other bad requests in nothing but their words.
             if _BAD_DIGEST.search(body) or ("crc32c" in lowered and "match" in lowered):

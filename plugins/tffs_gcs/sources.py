@@ -70,7 +70,9 @@ class Source:
 
     def _default(self, patient: bool) -> Any:
         if not self._secure:
-            self.description = "no credentials (those that are found never go over plain HTTP)"
+            self.description = (
+                "no credentials (none are looked for over plain HTTP; use https, or pass `token`)"
+            )
             return None
         required = self._token is not None
         folder = os.environ.get("CLOUDSDK_CONFIG") or os.path.expanduser("~/.config/gcloud")

@@ -79,6 +79,7 @@ class GcsStore(ObjectStore):
 
     async def list_page(self, listing: Listing) -> Page:
         folder, full = listing.folder.key, listing.detail == "full"
+        whole = full and not listing.recursive  # One folder's entries are just what `head` gives.
         query = {
             "prefix": folder + listing.prefix or None,
             "startOffset": folder + listing.start if listing.start else None,
@@ -86,7 +87,7 @@ class GcsStore(ObjectStore):
             "pageToken": listing.token,
             "maxResults": listing.limit,
             "versions": "true" if listing.versions else None,
-            "fields": resources.FULL_FIELDS if full else resources.BRIEF_FIELDS,
+            "fields": None if whole else resources.FULL_FIELDS if full else resources.BRIEF_FIELDS,
         }
         if not listing.recursive:
             query |= {"delimiter": "/", "includeFoldersAsPrefixes": "true"}
@@ -94,8 +95,8 @@ class GcsStore(ObjectStore):
         try:
             response = await self._api.send(Request("GET", url, listing.folder), query)
         except errors.NotFoundError as error:
-            raise errors.NotFoundError(f"{listing.folder}: the bucket does not exist") from error
-        page = load_json(response, listing.folder, resources.ObjectPage)
+            raise errors.BucketNotFoundError.at(listing.folder) from error
+        page = load_json(response, listing.folder, Any if whole else resources.ObjectPage)
         skip, describe = len(folder), resources.from_resource
         objects = [(item["name"][skip:], describe(item, full)) for item in page.get("items") or ()]
         folders = [name[skip:] for name in page.get("prefixes") or ()]
@@ -163,8 +164,7 @@ class GcsStore(ObjectStore):
     async def update(self, at: Location, headers: Mapping[str, Any], metadata: Any) -> Stat:
         body = {HEADERS[name]: value for name, value in headers.items()}
         body |= {"metadata": dict(metadata)} if metadata else {}
-        url, query = self._api.object_url(at), {"generation": at.revision}
-        found = await self._api.call("PATCH", url, at, query, body)
+        found = await self._api.call("PATCH", self._api.object_url(at), at, {}, body)
         return resources.from_resource(found)
 
     def sign(self, at: Location, seconds: int, method: str) -> str:
@@ -201,10 +201,6 @@ class GcsStore(ObjectStore):
                 layout = await self._api.call("GET", url, at, {})
             except (errors.PermissionDeniedError, errors.NotFoundError):
                 return None  # Not remembered: the bucket may yet be made.
-            except errors.UnauthenticatedError:
-                if self._api.identity.current() != {}:
-                    raise
-                return None  # An anonymous caller is denied with a 401.
             except errors.UnimplementedError:
                 layout = {}
             enabled = (layout.get("hierarchicalNamespace") or {}).get("enabled")

@@ -98,10 +98,10 @@ class XmlUpload(Upload):
                 headers[name] = spec.extras[option]
         upload = cls(api, at)
         response = await upload._send("POST", "uploads", headers | api.key_headers)
-        name = parse_xml(bytes(response.body), at).findtext("{*}UploadId")
-        if not name:
+        upload_id = parse_xml(bytes(response.body), at).findtext("{*}UploadId")
+        if not upload_id:
             raise errors.UnavailableError(f"{at}: the service gave the upload no id")
-        upload._query = f"uploadId={quote(name)}"
+        upload._query = f"uploadId={quote(upload_id)}"
         return upload
 
     async def send(self, part: Part) -> None:

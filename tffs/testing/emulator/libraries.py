@@ -2,14 +2,12 @@
 
 import importlib.util
 
+from tffs.errors import needs_extra
+
 from .model import EmulatorError
 
 
 def require_libraries() -> None:
     needed = ("httptools", "msgspec", "uvloop")
     if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
-        raise EmulatorError(
-            f"the GCS emulator needs {' and '.join(missing)}; install the `testing` extra with "
-            "pip install 'tffs-io[testing] @ git+URL', or from a checkout with "
-            "pip install '.[testing]'"
-        )
+        raise EmulatorError(needs_extra("the GCS emulator", " and ".join(missing), "testing"))
