@@ -163,18 +163,23 @@ def open_file(
     kind, binary = parse_mode(url, mode)
     if binary and text:
         raise errors.InvalidArgumentError(f"{url}: binary mode takes no {' or '.join(text)}")
-    text = {"encoding": "utf-8", **text}
     file: Any
     if kind == "r":
         file = ReadFile(fs, url, options)
     else:
         file = WriteFile(open_writer(fs, url, kind, options), kind + "b")
-    if not binary:
-        size = 0 if kind == "r" else file.tell()
-        file = (io.TextIOWrapper if kind == "r" else TextWriteFile)(file, **text)
-        file.mode = mode
-        if size and "".encode(file.encoding):  # It would put a byte-order mark in mid-file.
-            file.abort()
-            raise errors.InvalidArgumentError(f"{url}: cannot append in {file.encoding}")
-    opened: IO[Any] = file
+    opened: IO[Any] = file if binary else as_text(file, mode, text)
+    return opened
+
+
+def as_text(file: Any, mode: str, text: Mapping[str, Any]) -> IO[str]:
+    """A binary file as text, in UTF-8 unless `text` names another `encoding`."""
+    size = 0 if "r" in mode else file.tell()
+    text = {**text, "encoding": text.get("encoding") or "utf-8"}
+    wrapper: Any = (io.TextIOWrapper if "r" in mode else TextWriteFile)(file, **text)
+    wrapper.mode = mode
+    if size and "".encode(wrapper.encoding):  # It would put a byte-order mark in mid-file.
+        wrapper.abort()
+        raise errors.InvalidArgumentError(f"{file.name}: cannot append in {wrapper.encoding}")
+    opened: IO[str] = wrapper
     return opened

@@ -72,8 +72,10 @@ def refusal(status: int, said: Fields, subject: object, caller: str) -> errors.O
     # As in botocore, an unknown error inside a 200 counts as the server's own.
     meant = _STATUSES.get(code, 500 if status == 200 else status)
     reason = ": ".join(filter(None, (code, said.get("Message")))) + f" {_REMEDIES.get(code, '')}"
-    if meant == 404 and code in ("", "NoSuchKey", "NoSuchBucket"):
-        reason = "the bucket does not exist" if code == "NoSuchBucket" else "no such object"
+    if code == "NoSuchBucket":
+        return errors.BucketNotFoundError.at(subject)
+    if meant == 404 and code in ("", "NoSuchKey"):
+        reason = "no such object"
     elif meant in (401, 403):
         reason = f"{reason.strip()[:300] or 'access is denied'} [using {caller}]"
     elif 300 <= status < 400:

@@ -214,3 +214,10 @@ def test_without_autocommit_a_file_waits_for_commit(fs, gcs):
     assert gcs.names("b") == []
     file.commit()
     assert gcs.get("b", "k") == b"x"
+
+
+def test_an_append_puts_no_byte_order_mark_in_mid_file(fs, gcs):
+    gcs.put("b", "k", old := "a".encode("utf-8-sig"))
+    with pytest.raises(ValueError, match="cannot append in utf-8-sig"):
+        fs.open("b/k", "a", encoding="utf-8-sig")
+    assert gcs.get("b", "k") == old

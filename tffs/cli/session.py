@@ -111,9 +111,7 @@ class Session:
         bucket = f"{scheme}://{rest.partition('/')[0]}"
         with contextlib.suppress(PermissionError):
             if fs.plugin.flat_keys and not is_wild(bucket) and not fs.exists(bucket):
-                return errors.NotFoundError(
-                    f"{path}: the bucket does not exist; check its name, or make it with tffs mb"
-                )
+                return errors.BucketNotFoundError.at(path)
         return no_match(path)
 
     def split_version(self, url: str) -> tuple[str, dict[str, Any]]:

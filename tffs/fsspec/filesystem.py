@@ -1,7 +1,6 @@
 """The fsspec filesystem for any plugin. Here are the calls that read and write."""
 
 import contextlib
-import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -43,11 +42,8 @@ class TffsFileSystem(Transfers):
             file = self._create(name, kind, autocommit, kwargs, codec)
             if not autocommit and self._intrans:
                 self.transaction.files.append(file)
-        if binary:
-            return file
-        text["encoding"] = text["encoding"] or "utf-8"
         text["write_through"] = not autocommit  # A commit cannot reach text that is held back.
-        return (io.TextIOWrapper if kind == "r" else files.TextWriteFile)(file, **text)
+        return file if binary else files.as_text(file, mode, text)
 
     def _open(self, path: Path, mode: str = "rb", autocommit: bool = True, **kwargs: Any) -> Any:
         name = self._strip_protocol(path)

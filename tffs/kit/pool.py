@@ -15,7 +15,7 @@ Done = Callable[[Any, BaseException | None], object]
 """Receives a job's result, or its error."""
 
 _Job = tuple[Callable[[], object], Done, Callable[[], bool]]
-_SLOW_SECONDS, _STUCK_SECONDS, _IDLE_SECONDS = 0.002, 0.01, 5
+_SLOW_SECONDS, _STUCK_SECONDS, _IDLE_SECONDS = 0.003, 0.02, 5
 _EXIT_SECONDS = 0.5
 
 
@@ -75,9 +75,8 @@ class _Crew:
             self._jobs.put(job)
             self._unfinished += 1
             if self._slow_share > 0.5 or not self._threads:
-                self._hire()
-            else:
-                self._watch_over()
+                self._hire(1)
+            self._watch_over()
 
     @property
     def _is_short_handed(self) -> bool:
@@ -93,17 +92,18 @@ class _Crew:
         while True:
             time.sleep(_STUCK_SECONDS)
             with self._lock:
-                if self._held():
-                    self._slow_share = 1.0
-                    self._hire()
+                # A few at a time, since the cause may be only a pause of the whole process.
+                if len(self._began) == self._threads and self._held():
+                    self._hire(self._threads)
                 if not self._is_short_handed:
                     self._watching = False
                     return
 
-    def _hire(self) -> None:
-        while self._is_short_handed:
-            _start_thread(self._work)
-            self._threads += 1
+    def _hire(self, most: int) -> None:
+        for _ in range(most):
+            if self._is_short_handed:
+                _start_thread(self._work)
+                self._threads += 1
 
     def _work(self) -> None:
         while self._take_one():
@@ -135,7 +135,7 @@ class _Crew:
             self._unfinished -= 1
             self._slow_share += ((seconds > _SLOW_SECONDS) - self._slow_share) / 8
             if self._slow_share > 0.5:
-                self._hire()
+                self._hire(2)
             elif self._slow_share < 0.1 and self._threads > 1 and not self._held():
                 self._threads -= 1
                 self._watch_over()

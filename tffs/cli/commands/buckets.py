@@ -6,6 +6,7 @@ import click
 
 from tffs.cli.parameters import always_on, flag, url_argument
 from tffs.cli.session import Session, is_wild, with_session
+from tffs.errors import InvalidArgumentError
 
 
 @click.command()
@@ -37,6 +38,8 @@ def mb_command(
     options = {name: value for name, value in flags.items() if value}
     for url in buckets:
         with session.attempt():
+            if "://" not in url:
+                raise InvalidArgumentError(f"{url} is not a bucket's URL; did you mean gs://{url}?")
             session.resolve(url).create_bucket(url, **options)
             session.note(f"Created {url}")
 

@@ -4,13 +4,14 @@ import asyncio
 import time
 from collections import deque
 
-_FIRST_WINDOW = 32
+_FIRST_WINDOW = 64
 # Below this share, refusals are taken for noise, which slowing down would not cure.
 _TOLERATED_SHARE = 0.25
 _SMOOTHING = 0.05
 _CALM_SECONDS = 30
-_LEAST_WIDE_WINDOW = 192
-_SAMPLE_SECONDS, _BUSY_SHARE = 0.05, 0.6
+_HEARING_SECONDS = 0.003
+_LEAST_WIDE_WINDOW = 224
+_SAMPLE_SECONDS, _BUSY_SHARE = 0.05, 0.75
 
 
 class Throttle:
@@ -22,7 +23,7 @@ class Throttle:
 
     def __init__(self, most: int) -> None:
         self._most = most
-        self._window = min(_FIRST_WINDOW, most)
+        self._window: float = min(_FIRST_WINDOW, most)
         self._active = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._accepted: deque[float] = deque(maxlen=10_000)
@@ -53,15 +54,22 @@ class Throttle:
         self._active -= 1
         if refused is not None:
             self._learn(entered, refused)
-        if self._waiting:
+        if self._waiting and self._timer is None and self._is_starting:
+            # The refusals of a burst come just behind its good replies; hear them out first.
+            self._timer = asyncio.get_running_loop().call_later(_HEARING_SECONDS, self._resume)
+        elif self._waiting:
             self._admit()
+
+    @property
+    def _is_starting(self) -> bool:
+        return self._rate is None and self._window < min(_LEAST_WIDE_WINDOW, self._most)
 
     def _learn(self, entered: float, refused: bool) -> None:
         now = time.monotonic()
         if not refused:
             self._accepted.append(now)
             if self._waiting and self._window < self._most and self._has_spare_time(now):
-                self._window += 1
+                self._window += 1 if self._window < _LEAST_WIDE_WINDOW else 0.25
         if entered < self._slowed_at:
             return  # It was sent at the old pace, and says nothing of the new one.
         self._refused_share += _SMOOTHING * (refused - self._refused_share)
@@ -74,10 +82,10 @@ class Throttle:
             self._rate = self._rate + 0.25 if now < self._slowed_at + _CALM_SECONDS else None
 
     def _has_spare_time(self, now: float) -> bool:
-        """If the loop is busy as it is, more connections would only add their handshakes."""
+        """If the process is busy as it is, more connections would only add their handshakes."""
         then, used = self._sampled
         if now - then > _SAMPLE_SECONDS:
-            self._sampled = now, time.thread_time()
+            self._sampled = now, time.process_time()
             self._busy = (self._sampled[1] - used) / (now - then) > _BUSY_SHARE
         return self._window < _LEAST_WIDE_WINDOW or not self._busy
 
