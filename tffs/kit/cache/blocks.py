@@ -45,7 +45,7 @@ class BlockCache:
     @property
     def window(self) -> int:
         """How far each stream may read ahead."""
-        return min(96 << 20, self._budget.limit // 2 // max(len(self.streams), 1))
+        return min(104 << 20, self._budget.limit // 2 // max(len(self.streams), 1))
 
     def find(self, key: Hashable, offset: int) -> Block | None:
         """The block that holds `offset`, which now counts as recently used."""

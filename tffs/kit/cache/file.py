@@ -15,7 +15,8 @@ from tffs.kit.chunks import Chunks
 from tffs.kit.process import finalizing
 from tffs.plugin import Bytes, Stat
 
-_SMALLEST_BLOCK, _USUAL_BLOCK, _LARGEST_BLOCK = 128 << 10, 2 << 20, 8 << 20
+_SMALLEST_BLOCK, _USUAL_BLOCK, _LARGEST_BLOCK = 128 << 10, 2 << 20, 4 << 20
+_LARGE_READ = 8 << 20
 _NOTHING = 0, Chunks(())
 
 
@@ -49,15 +50,15 @@ class CachedFile:
         self._verifier = Verifier(stat, fetch_crc32c, head if other_digests else None)
         self._columns: ColumnPlan | None = None
         self._footer_was_read = False
-        if 0 < self._head_size < self._size:
-            self._share(in_hand[1])
+        if 0 < in_hand[1].size < self._size:
+            self._share(*in_hand)
 
     def stat(self) -> Stat:
         return self._stat
 
     def read(self, offset: int, n: int) -> bytes:
         stop = min(offset + n, self._size)
-        if stop - offset <= _LARGEST_BLOCK:
+        if stop - offset <= _LARGE_READ:
             return b"".join([piece for run in self._runs(offset, stop, stop) for piece in run])
         # Filled as the blocks come, so that they and the whole are not in memory at once.
         whole = io.BytesIO()
@@ -121,7 +122,7 @@ class CachedFile:
             self._pattern.ahead = 0
             with (cache := block_cache()).lock:
                 for low, high in self._columns.upcoming(offset, stop, cache.window // 2):
-                    self._fill(cache, low, high, _LARGEST_BLOCK, None)
+                    self._fill(cache, low, high, _LARGE_READ, None)
 
     def _get(self, offset: int, stop: int) -> tuple[int, Chunks]:
         """The block that holds `offset`, with where it starts."""
@@ -199,20 +200,21 @@ class CachedFile:
 
     def _streams(self, offset: int, stop: int) -> bool:
         """Whether blocks for this read are unlikely to be wanted again."""
-        return bool(self._pattern.ahead) or stop - offset > _LARGEST_BLOCK
+        return bool(self._pattern.ahead) or stop - offset > _LARGE_READ
 
     def _block_size(self, cache: BlockCache, wanted: int) -> int:
         size = max((wanted + self._pattern.ahead) // 8, min(_USUAL_BLOCK, wanted + SLACK))
         size = max(size, min(self._pattern.ahead // 2, _USUAL_BLOCK))
         return max(min(size, _LARGEST_BLOCK, cache.window // 4), _SMALLEST_BLOCK)
 
-    def _share(self, head: Chunks) -> None:
+    def _share(self, start: int, chunks: Chunks) -> None:
+        stop = start + chunks.size
         with (cache := block_cache()).lock:
-            untouched = list(cache.gaps(self._key, 0, head.size)) == [(0, head.size)]
-            if untouched and cache.reserve(head.size, needed=False):
+            untouched = list(cache.gaps(self._key, start, stop)) == [(start, stop)]
+            if untouched and cache.reserve(chunks.size, needed=False):
                 data: concurrent.futures.Future[Chunks] = concurrent.futures.Future()
-                data.set_result(head)
-                cache.add(Block(self._key, 0, head.size, data))
+                data.set_result(chunks)
+                cache.add(Block(self._key, start, stop, data))
 
     def _cached(self, start: int, stop: int) -> bytes | None:
         pieces: list[Bytes] = []

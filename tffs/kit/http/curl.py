@@ -82,7 +82,7 @@ class Transport:
             pycurl.CAINFO: os.fsencode(ca_file or _certificates()),
             pycurl.CONNECTTIMEOUT_MS: round(connect_timeout * 1000),
             pycurl.TCP_KEEPALIVE: True,
-            pycurl.UPLOAD_BUFFERSIZE: _SMALL_BODY,
+            pycurl.UPLOAD_BUFFERSIZE: 512 << 10,
             pycurl.USERAGENT: "tffs",
         }
         # libcurl reads the other proxy variables itself, but this one only in lower case.

@@ -24,6 +24,8 @@ def open_object(store: ObjectStore, url: str, *, version: object = None) -> Cach
 
     async def first_block() -> Download:
         try:
+            if at.key.endswith(".parquet"):  # Its readers begin with the footer.
+                return await _download(store, at, -_FIRST_BLOCK, None)
             return await _download(store, at, 0, _FIRST_BLOCK)
         except errors.NotFoundError:
             await folders.refuse_folder(store, at)
