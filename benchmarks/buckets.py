@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from clients import BULK, CLIENTS, mark
-from harness import BUCKET, MIB, compare, simulated_gcs
+from harness import BUCKET, MIB, RUNS, compare, simulated_gcs
 
 from tffs.testing.emulator import seeded_bytes
 
@@ -92,7 +92,7 @@ def race(name, clients, job, *args, imports=(), **settings):
         for client in clients.split()
         if client != "rclone" or shutil.which("rclone")
     }
-    compare(name, contenders, **settings)
+    compare(name, contenders, runs=1 if name.endswith(" ms") else RUNS, **settings)
 
 
 def wanted(*words):
@@ -188,6 +188,12 @@ def access_patterns(gcs):
     )
     race("90 MiB in 4 KiB reads", "tffs gcsfs", stream_read, "text", 4096, check=len(text).__eq__)
     gcs.seed(BUCKET, ["huge"], 2048 * MIB)
+    gcs.seed(BUCKET, ["gib"], size := 1024 * MIB)
+    race("stream 1 GiB in", "tffs fsspec gcsfs", stream_read, "gib", check=size.__eq__)
+    places = [luck.randrange(2000 * MIB) for _ in range(5)]
+    near = [luck.choice(places) + luck.randrange(2 * MIB) for _ in range(60)]
+    expected = [zlib.crc32(seeded_bytes("huge", 4096, offset)) for offset in near]
+    race("60 clustered reads in 2 GiB", "tffs gcsfs", read_at, "huge", near, check=expected.__eq__)
     offsets = [luck.randrange(2047 * MIB) for _ in range(40)]
     expected = [zlib.crc32(seeded_bytes("huge", 4096, offset)) for offset in offsets]
     race(
