@@ -36,7 +36,8 @@ def stream_write(client, name, size):
 
 
 def count_lines(client, name):
-    with client.open(name) as file:
+    # As text: gcsfs's binary files take minutes over this, with a seek back for every line.
+    with io.TextIOWrapper(client.open(name), "ascii") as file:
         return sum(1 for _ in file)
 
 
