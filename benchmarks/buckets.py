@@ -193,10 +193,10 @@ def access_patterns(gcs):
     race("stream 1 GiB in", "tffs fsspec gcsfs", stream_read, "gib", check=size.__eq__)
     places = [luck.randrange(2000 * MIB) for _ in range(5)]
     near = [luck.choice(places) + luck.randrange(2 * MIB) for _ in range(60)]
-    expected = [zlib.crc32(seeded_bytes("huge", 4096, offset)) for offset in near]
+    expected = [zlib.crc32(seeded_bytes("huge", 4096, offset=offset)) for offset in near]
     race("60 clustered reads in 2 GiB", "tffs gcsfs", read_at, "huge", near, check=expected.__eq__)
     offsets = [luck.randrange(2047 * MIB) for _ in range(40)]
-    expected = [zlib.crc32(seeded_bytes("huge", 4096, offset)) for offset in offsets]
+    expected = [zlib.crc32(seeded_bytes("huge", 4096, offset=offset)) for offset in offsets]
     race(
         "40 random reads in 2 GiB",
         "tffs gcsfs arrow",

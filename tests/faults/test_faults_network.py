@@ -51,8 +51,9 @@ def test_t1_every_request_is_retried(gcs, kind):
 
 def test_t1_a_lasting_error_fails_at_once(gcs, kind):
     method, match, call, _ = kind
-    gcs.inject(Fault(401, method=method, match=match))
-    with pytest.raises(errors.UnauthenticatedError, match=r"gs://p/d.*HTTP 401"):
+    # Not 401 or 403: a caller who is denied one request may still get there by another.
+    gcs.inject(Fault(402, method=method, match=match))
+    with pytest.raises(errors.UnknownError, match=r"gs://p/d.*HTTP 402"):
         call()
     assert gcs.stats().faults == 1
 
