@@ -290,14 +290,14 @@ def listings(gcs):
         for m in range(1, 13)
         for d in range(1, 26)
     ]
-    gcs.seed(BUCKET, [f"table/{day}/part-{n:05}.parquet" for day in days for n in range(50)], 1)
-    CLIENTS["tffs"]().find("table")  # The emulator encodes each entry once.
+    gcs.seed(BUCKET, [f"days/{day}/part-{n:05}.parquet" for day in days for n in range(50)], 1)
+    CLIENTS["tffs"]().find("days")  # The emulator encodes each entry once.
     race(
         "list 60,000 partitioned keys",
         "tffs fsspec cli gcsfs obstore rclone",
         call,
         "find",
-        "table",
+        "days",
         check=(60_000).__eq__,
     )
     if wanted("glob"):

@@ -35,17 +35,20 @@ def test_a_stream_fetches_each_byte_once(gcs, client, name, size):
     assert size <= gcs.stats().bytes_out < size + 4096
 
 
-def test_parquet_columns_are_fetched_ahead_and_little_else(gcs, client):
+# With `pre_buffer`, Arrow asks for neighbouring columns in one read.
+@pytest.mark.parametrize(("other", "pre_buffer", "reads"), [("c2", False, 16), ("c6", True, 8)])
+def test_parquet_columns_are_fetched_ahead_and_little_else(gcs, client, other, pre_buffer, reads):
     columns = {f"c{n}": numpy.random.default_rng(n).random(480_000) for n in range(12)}
     options = {"row_group_size": 60_000, "use_dictionary": False}
     pyarrow.parquet.write_table(pyarrow.table(columns), data := io.BytesIO(), **options)
     gcs.put("b", "t.parquet", data.getvalue())
     tffs.metrics.reset()
     with client.open("gs://b/t.parquet", "rb") as file:
-        table = pyarrow.parquet.read_table(file, columns=["c2", "c7"], pre_buffer=False)
+        table = pyarrow.parquet.read_table(file, columns=[other, "c7"], pre_buffer=pre_buffer)
     assert numpy.array_equal(table["c7"].to_numpy(), columns["c7"])
     assert gcs.stats().bytes_out < 1.5 * 2 * 480_000 * 8
     assert tffs.metrics.total("cache", result="miss") <= 4  # of 16 chunks
+    assert gcs.stats().requests <= reads + 3
 
 
 def test_a_small_listing_costs_one_request(gcs, client):

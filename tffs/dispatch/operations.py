@@ -38,9 +38,7 @@ class Filesystem:
     @property
     def aio(self) -> "AsyncFilesystem":
         """The operations that are also coroutines."""
-        from tffs.dispatch.coroutines import AsyncFilesystem
-
-        return AsyncFilesystem(self)
+        return _async_class()(self)
 
     # Files
 
@@ -291,3 +289,11 @@ class Filesystem:
 
     def delete_bucket(self, url: str) -> None:
         self._call("delete_bucket", url)
+
+
+@functools.cache
+def _async_class() -> "type[AsyncFilesystem]":
+    """Imported late, as asyncio is slow to load; and once, as even a repeated import is slow."""
+    from tffs.dispatch.coroutines import AsyncFilesystem
+
+    return AsyncFilesystem

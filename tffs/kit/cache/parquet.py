@@ -30,11 +30,12 @@ class ColumnPlan:
             return []
         columns = range(self._metadata.num_columns)
         first = bisect_right(columns, start, key=lambda column: self._chunk(group, column)[0]) - 1
-        if start != self._chunk(group, first)[0]:
+        low, high = self._chunk(group, first)
+        if start >= high or (start > low and first in self._columns):
             return []
-        # A read that only spills into a chunk, as a buffer's does, does not ask for that column.
+        # A buffer's read may spill into a chunk that nobody wants, but never begins in one.
         after = bisect_right(columns, stop, key=lambda column: self._chunk(group, column)[1])
-        self._columns.update(range(first, max(after, first + 1)))
+        self._columns.update(range(first, max(after if start == low else 0, first + 1)))
         self._visited.add(group)
         if len(self._visited) < 2:
             return []  # Many readers want one row group only.

@@ -16,7 +16,7 @@ from tffs.kit.http.messages import Request, Response
 from tffs.kit.process import PerProcess
 from tffs.plugin import Bytes
 
-_SMALL_BODY = 128 << 10
+_SMALL_BODY, _UPLOAD_BUFFER = 128 << 10, 512 << 10
 _WATCH_SECONDS, _SLOW_SECONDS = 0.5, 300
 _HEADER = re.compile(r"\n([^:]+):[ \t]*([^\r\n]*)")
 _BAD_HEADER = re.compile(r"[\r\n\0]")
@@ -82,7 +82,6 @@ class Transport:
             pycurl.CAINFO: os.fsencode(ca_file or _certificates()),
             pycurl.CONNECTTIMEOUT_MS: round(connect_timeout * 1000),
             pycurl.TCP_KEEPALIVE: True,
-            pycurl.UPLOAD_BUFFERSIZE: 512 << 10,
             pycurl.USERAGENT: "tffs",
         }
         # libcurl reads the other proxy variables itself, but this one only in lower case.
@@ -215,6 +214,8 @@ def _set_method(curl: Any, request: Request) -> None:
         # Given the bytes outright, libcurl would send them again after a lost reply, unseen.
         curl.setopt(pycurl.UPLOAD, True)
         curl.setopt(pycurl.INFILESIZE_LARGE, body.size)
+        # libcurl clears a buffer of this size for each request, with room for the headers too.
+        curl.setopt(pycurl.UPLOAD_BUFFERSIZE, min(body.size + 4096, _UPLOAD_BUFFER))
         curl.setopt(pycurl.READFUNCTION, _reader(body))
     curl.setopt(pycurl.CUSTOMREQUEST, request.method)
 
