@@ -41,7 +41,7 @@ class GcsStore(ObjectStore):
         if key in (".", "..") or key.startswith(".well-known/acme-challenge/"):
             raise errors.InvalidArgumentError(f"{at}: GCS does not allow this name")
 
-    def kept_options(self, stat: Stat) -> Mapping[str, Any]:
+    async def kept_options(self, at: Location, stat: Stat) -> Mapping[str, Any]:
         details = stat.details or {}
         kept = {
             # An object names its key's version, which a request may not.

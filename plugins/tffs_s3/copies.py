@@ -34,6 +34,8 @@ async def copy(
         sent |= headers.storing(target, spec)
     else:
         sent |= headers.describing(target, spec) | {"x-amz-metadata-directive": "REPLACE"}
+    if "tagging" in spec.extras:
+        sent["x-amz-tagging-directive"] = "REPLACE"
     if api.settings.sends_crc32c:
         sent["x-amz-checksum-algorithm"] = "CRC32C"
     subject = f"{source} -> {target}"

@@ -12,6 +12,7 @@ from tffs_s3.integrity import whole_checksum
 
 WRITE_OPTIONS = {
     "acl": "x-amz-acl",
+    "tagging": "x-amz-tagging",
     "storage_class": "x-amz-storage-class",
     "server_side_encryption": "x-amz-server-side-encryption",
     "kms_key_id": "x-amz-server-side-encryption-aws-kms-key-id",
@@ -25,6 +26,7 @@ _DETAILS = {
     **{name.replace("_", "-"): key for name, key in HEADERS.items()},
     "etag": "etag",
     "x-amz-version-id": "versionId",
+    "x-amz-tagging-count": "tagCount",
     **{WRITE_OPTIONS[option]: key for option, key in _KEPT.items()},
 }
 

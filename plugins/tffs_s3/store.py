@@ -1,6 +1,7 @@
 """S3's REST API, as the single requests of an `ObjectStore`."""
 
 import contextlib
+import dataclasses
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from tffs import errors
 from tffs.kit import checksum, loop
 from tffs.kit.chunks import Body
-from tffs.kit.http import Response
+from tffs.kit.http import Response, quote
 from tffs.kit.http.xml import xml_element, xml_fields
 from tffs.kit.retry import Retry
 from tffs.kit.store import Download, Listing, Location, ObjectStore, Page, Upload, WriteSpec
@@ -16,6 +17,8 @@ from tffs.kit.store.describing import HEADERS, write_spec
 from tffs.plugin import Stat
 from tffs_s3 import copies, deletes, headers, integrity, pages, uploads
 from tffs_s3.api import Api
+from tffs_s3.headers import kept_options
+from tffs_s3.refusals import fields_of
 
 _WITH_CHECKSUM = {"x-amz-checksum-mode": "ENABLED"}
 
@@ -40,8 +43,16 @@ class S3Store(ObjectStore):
     def other_digest(self, stat: Stat) -> checksum.Digest | None:
         return integrity.other_digest(stat.details or {}, self._api.settings.trusts_etags)
 
-    def kept_options(self, stat: Stat) -> Mapping[str, Any]:
-        return headers.kept_options(stat)
+    async def kept_options(self, at: Location, stat: Stat) -> Mapping[str, Any]:
+        return kept_options(stat) | await self._tagging(at, stat)
+
+    async def _tagging(self, at: Location, stat: Stat) -> dict[str, str]:
+        """The write option that gives another object the same tags. Only CopyObject keeps them."""
+        if (stat.details or {}).get("tagCount", "0") == "0":
+            return {}
+        response = await self._api.send("GET", at, {"tagging": "", "versionId": at.revision})
+        tags = map(fields_of, self._api.document(response, at, "Tagging").iterfind(".//{*}Tag"))
+        return {"tagging": "&".join(f"{quote(tag['Key'])}={quote(tag['Value'])}" for tag in tags)}
 
     async def get(self, at: Location, start: int, stop: int | None, pin: str | None) -> Download:
         span = str(start) if start < 0 else f"{start}-{'' if stop is None else stop - 1}"
@@ -106,6 +117,8 @@ class S3Store(ObjectStore):
             if stat.metadata is None:  # Parts bring no description along, nor did the listing.
                 stat = await self.head(source, stat.version)
                 spec = write_spec(self, target, {}, like=stat) if inherit else spec
+            extras = {**await self._tagging(source, stat), **spec.extras}
+            spec = dataclasses.replace(spec, extras=extras)
             return await copies.join(self, self._api, target, [(source, stat)], spec)
         except errors.ConditionNotMetError as error:
             # The status does not say whose condition failed.
@@ -122,7 +135,7 @@ class S3Store(ObjectStore):
         """S3 has no such request, so the object is copied onto itself."""
         stat = await self.head(at)
         described = {name: (stat.details or {}).get(key) for name, key in HEADERS.items()}
-        options = {**self.kept_options(stat), **described, **headers, "if_version": stat.version}
+        options = {**kept_options(stat), **described, **headers, "if_version": stat.version}
         merged = {**(stat.metadata or {}), **metadata}
         options["metadata"] = {key: value for key, value in merged.items() if value is not None}
         await self.copy(at, stat, at, write_spec(self, at, options), inherit=False)

@@ -37,11 +37,10 @@ def test_x1_a_failed_second_page_deletes_nothing(cli, gcs, make):
 def test_x1_an_unreadable_subfolder_deletes_nothing(cli, gcs, make, monkeypatch):
     make("d", "a", "locked/b")
     make("gs://b", "extra", "locked/b")
-    scan = os.scandir
+    scan, locked = os.scandir, os.stat("d/locked")
 
     def refuse(path):  # Modes do not stop root.
-        name = os.readlink(f"/proc/self/fd/{path}") if isinstance(path, int) else os.fsdecode(path)
-        if name.rstrip("/").endswith("locked"):
+        if os.path.samestat(os.stat(path), locked):
             raise PermissionError(13, "Permission denied")
         return scan(path)
 

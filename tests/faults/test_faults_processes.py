@@ -11,12 +11,14 @@ from tffs.kit.budget import budget
 from tffs.testing.emulator import Fault, seeded_bytes
 
 PROBES = """
-        import json, os, threading, tffs
+        import json, os, resource, sys, threading, tffs
 
         def descriptors():
             return len(os.listdir("/dev/fd"))
 
         def peak_megabytes():
+            if sys.platform != "linux":  # On Linux, this figure would start at the parent's.
+                return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 20
             with open("/proc/self/status") as status:
                 return int(status.read().partition("VmHWM:")[2].split()[0]) >> 10
 """

@@ -23,7 +23,9 @@ COMPLETED = (
 @pytest.fixture
 def huge(script, s3):
     """A folder that holds `k`, which is said to have 6 GiB."""
-    tffs.write_bytes(f"s3://{s3}/d/k", b"x", metadata={"a": "é"}, cache_control="no-store")
+    tffs.write_bytes(
+        f"s3://{s3}/d/k", b"x", metadata={"a": "é"}, cache_control="no-store", tagging="t=1"
+    )
 
     def head(status, headers, body):
         return status, headers | {"content-length": 6 * GIB}, body
@@ -49,6 +51,7 @@ def test_a_copy_beyond_5_gib_goes_in_pinned_parts(script, s3, huge, name):
     assert pins == {tffs.stat(huge + "/k").details["etag"]}
     started = script.seen("CreateMultipartUpload")[0].headers
     assert (started["x-amz-meta-a"], started["cache-control"]) == ("=?UTF-8?B?w6k=?=", "no-store")
+    assert started["x-amz-tagging"] == "t=1"
     assert script.seen("CompleteMultipartUpload")[0].body.count(b"<Part>") == 12
 
 
@@ -69,6 +72,13 @@ def test_a_copy_moves_no_bytes_through_the_client(script, boto, s3, url, stored)
         b"data",
         {"a": "1"},
     )
+
+
+@pytest.mark.parametrize(("options", "key"), [({}, "old"), ({"tagging": "new=1"}, "new")])
+def test_a_copy_keeps_the_tags_unless_given_others(boto, s3, url, options, key):
+    tffs.write_bytes(url, b"data", tagging="old=1")
+    tffs.copy(url, url + "2", **options)
+    assert boto.get_object_tagging(Bucket=s3, Key="k2")["TagSet"] == [{"Key": key, "Value": "1"}]
 
 
 def test_an_error_inside_a_copys_200_is_retried(script, url, stored):

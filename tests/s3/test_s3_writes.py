@@ -219,6 +219,14 @@ def test_an_append_to_a_large_object_sends_only_the_addition(script, url, stored
     ids=["small", "large"],
 )
 class TestAppend:
+    def test_the_tags_are_kept(self, boto, s3, url, stored, base, commit):
+        tags = [{"Key": "empty", "Value": ""}, {"Key": "keep for", "Value": "7 années+/="}]
+        tffs.write_bytes(url, base)
+        boto.put_object_tagging(Bucket=s3, Key="k", Tagging={"TagSet": tags})
+        append(url, b"b")
+        assert boto.get_object_tagging(Bucket=s3, Key="k")["TagSet"] == tags
+        assert (stored() == base + b"b") is True
+
     def test_a_lost_reply_adds_nothing_twice(self, script, url, stored, base, commit):
         tffs.write_bytes(url, base)
         script.lose_reply(commit)

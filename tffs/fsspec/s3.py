@@ -35,6 +35,7 @@ _WRITE = {
     "SSEKMSKeyId": "kms_key_id",
     "ServerSideEncryption": "server_side_encryption",
     "StorageClass": "storage_class",
+    "Tagging": "tagging",
 }
 
 

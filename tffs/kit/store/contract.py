@@ -171,7 +171,7 @@ class ObjectStore(abc.ABC):
         """A check for an object that is read in pieces, given a `head` with no CRC32C."""
         return None
 
-    def kept_options(self, stat: Stat) -> Mapping[str, Any]:
+    async def kept_options(self, at: Location, stat: Stat) -> Mapping[str, Any]:
         """The `write_options` that keep an object stored as it is, when it is added to."""
         return {}
 

@@ -124,7 +124,7 @@ def new_appendable_file(store: ObjectStore, url: str, **options: Any) -> ObjectW
         base = loop.run(store.retry(partial(store.head, at)))
     except errors.NotFoundError:
         base = None
-    kept = store.kept_options(base) if base else {}
+    kept = loop.run(store.retry(partial(store.kept_options, at, base))) if base else {}
     spec = write_spec(store, at, {**kept, **options}, like=base)
     version = base.version if base else ABSENT
     if spec.if_version not in (None, version):
