@@ -31,6 +31,7 @@ class Reader:
     ) -> None:
         self.url, self._ops, self._handle = url, ops, handle
         self._stat_by_name = stat
+        self._last_stat: Stat | None = None
         self.closed = False
 
     def read(self, offset: int, n: int) -> bytes:
@@ -53,7 +54,7 @@ class Reader:
         if stop is not None and stop - start <= _STEP:
             return self.read(start, max(stop - start, 0))
         # A stated size is only a guess at how much to ask for: files grow, and pipes have none.
-        guess = self.stat().size if self._ops.stat else start + _STEP
+        guess = (self._last_stat or self.stat()).size if self._ops.stat else start + _STEP
         step, pieces = max(guess - start, 0) + 1, []
         while True:
             step = step if stop is None else min(step, stop - start)
@@ -77,6 +78,7 @@ class Reader:
         """Describes the version that is open."""
         if self._ops.stat:
             found: Stat = _call(self._ops.stat, self.url, self._handle)
+            self._last_stat = found
             return found
         return self._stat_by_name() if self._stat_by_name else Stat(self._find_end())
 
