@@ -1,11 +1,10 @@
 """One transfer, for any interface: run here, or on a cluster."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tffs import errors
-from tffs.plugin import urls
 from tffs.transfer import Observer, Planner, Rules, Runner, Step, Summary
+from tffs.transfer.overlaps import refuse_overlaps
 from tffs.transfer.planning import Source
 from tffs.transfer.steps import Resolve
 
@@ -34,18 +33,21 @@ class Job:
 
     def copy(self, sources: Iterable[Source], target: str) -> Summary:
         if self.scheduler is None:
-            return self._run(self._planner().copy(sources, target))
+            if self.rules.move:  # It cannot be undone, so every source is checked first.
+                sources = list(sources)
+            moves = ((url, target) for url, _ in sources)
+            return self._run(self._planner().copy(sources, target), moves)
         from tffs.cluster import copy
 
         return copy(self.scheduler, *self._settings(), sources, target, every_step=self.every_step)
 
     def pairs(self, sources: Sequence[str], targets: Sequence[str]) -> Summary:
-        check_pairs(sources, targets)
+        refuse_overlaps(self.resolve, sources, targets, recursive=self.rules.recursive)
         both: list[tuple[Source, str]] = [
             ((url, None), target) for url, target in zip(sources, targets, strict=True)
         ]
         if self.scheduler is None:
-            return self._run(self._planner().pairs(both))
+            return self._run(self._planner().pairs(both), zip(sources, targets, strict=True))
         from tffs.cluster import pairs
 
         return pairs(self.scheduler, *self._settings(), both, every_step=self.every_step)
@@ -63,20 +65,18 @@ class Job:
     def _planner(self) -> Planner:
         return Planner(self.resolve, self.rules)
 
-    def _run(self, plan: Iterable[Step]) -> Summary:
-        return Runner(*self._settings()).run(plan)
+    def _run(self, plan: Iterable[Step], pairs: Iterable[tuple[str, str]] = ()) -> Summary:
+        rules = self.rules
+        if rules.move and any(self._follows_links(*pair) for pair in pairs):
+            rules = replace(rules, delete_last=True)
+        return Runner(self.resolve, rules, self.observer).run(plan)
 
-
-def check_pairs(sources: Sequence[str], targets: Sequence[str]) -> None:
-    """Pairs run side by side, so one must not write what another has yet to read."""
-    if len(sources) != len(targets):
-        raise errors.InvalidArgumentError(
-            f"there are {len(sources)} sources, but {len(targets)} targets"
-        )
-    read = set(map(urls.bare, sources))
-    for source, target in zip(sources, map(urls.bare, targets), strict=True):
-        if target in read and target != urls.bare(source):
-            raise errors.InvalidArgumentError(
-                f"{target} is both a source and a target, so it could be lost; "
-                "use two calls, or another target"
-            )
+    def _follows_links(self, source: str, target: str) -> bool:
+        """Whether a move reads through a link, which moving its file first would break."""
+        try:
+            fs = self.resolve(source)
+            if fs.plugin.flat_keys or fs is self.resolve(target):
+                return False
+            return any(stat.is_link for _, stat in fs.tree(source))
+        except OSError:
+            return True  # What could not be seen may hold one.

@@ -150,13 +150,14 @@ def open_draft(
     _check_writable(path, old)
     if not modes.S_ISREG(old.st_mode):
         return Draft(path, os.open(path, os.O_WRONLY))
-    return _replacement(path, old, mtime_ns)
+    # A tree copy parts a file from its hard links, which may be older snapshots of the tree.
+    return _replacement(path, old, mtime_ns, shared=follow_link and old.st_nlink > 1)
 
 
-def _replacement(path: str, old: os.stat_result, mtime_ns: int | None) -> Draft:
+def _replacement(path: str, old: os.stat_result, mtime_ns: int | None, shared: bool) -> Draft:
     try:
         staged, fd = _stage(urls.parent(path), 0o600)
-        can_rename = old.st_nlink == 1 and _take_on_identity(fd, path, old)
+        can_rename = not shared and _take_on_identity(fd, path, old)
     except OSError as error:
         if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
             raise

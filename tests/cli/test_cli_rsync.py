@@ -150,3 +150,42 @@ def test_l4_an_excluded_folder_is_not_entered(cli, gcs, make):
     os.mkfifo("d/skip/fifo")
     assert "fifo" not in cli("rsync", "-r", "-x", "skip/", "d", "gs://b").err
     assert gcs.names("b") == ["a"]
+
+
+@pytest.mark.parametrize("scheme", ["file", "gs"])
+def test_a_file_may_become_a_folder_and_back(cli, place, make, tree, scheme):
+    for names in (["x", "x.txt"], ["x/y/1", "x/y/2", "x/z"], ["x"], ["w"], ["w/1"], ["v"], ["w"]):
+        make(source := place(scheme), *names)
+        cli("rsync", "-r", "-d", source, "out")
+        assert tree("out") == tree(source)
+
+
+def test_x1_nothing_in_the_way_is_deleted_after_a_failure(cli, gcs, make, tree):
+    make("gs://b", "x/y", "z")
+    make("out", "x", "extra")
+    gcs.inject(Fault(403, match="o/z"))
+    cli("rsync", "-r", "-d", "gs://b", "out", status=1)
+    assert tree("out") == {"x": "x", "extra": "extra"}
+
+
+def test_x1_an_excluded_file_in_the_way_stays_with_the_other_extras(cli, make, tree):
+    make("d", "x")
+    make("out", "x/keep", "extra")
+    cli("rsync", "-r", "-d", "-x", ".*keep", "d", "out", status=1)
+    assert tree("out") == {"x/keep": "x/keep", "extra": "extra"}
+
+
+def test_a_snapshot_of_hard_links_is_left_alone(cli, make):
+    make("d", "f")
+    cli("rsync", "-r", "d", "out")
+    os.link("out/f", "snapshot")
+    Path("d/f").write_text("newer")
+    cli("rsync", "-r", "d", "out")
+    assert (Path("out/f").read_text(), Path("snapshot").read_text()) == ("newer", "f")
+
+
+def test_each_pattern_keeps_its_own_flags(cli, make, tree):
+    make("d", "tmp/a", "TMP/b", "c.JPG")
+    cli("rsync", "-r", "-x", "tmp/", "-x", r"(?i).*\.jpg$", "d", "out")
+    assert list(tree("out")) == ["TMP/b"]
+    assert "number" in cli("rsync", "-x", "(a)", "-x", r"(b)\1", "d", "out", status=1).err

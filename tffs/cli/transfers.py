@@ -1,11 +1,13 @@
 """What cp, mv, rsync and rm share: flags, and the step from arguments to sources."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import click
 
+from tffs import errors
 from tffs.cli import settings
 from tffs.cli.parameters import byte_rate, flag, key_values, together
 from tffs.cli.session import Session, is_wild
@@ -62,6 +64,21 @@ def rules(session: Session, target: str, flags: dict[str, Any], **decided: Any) 
         names = ", ".join(options).replace("_", " ")
         raise click.UsageError(f"{target} is local, and only objects can be given: {names}")
     return Rules(options=options, **named, **decided)
+
+
+def folder_meant(session: Session, path: str) -> str:
+    """The one folder that a `*` stands for, where only one will do. Else, the path itself."""
+    if "*" not in path:
+        return path
+    try:
+        (url, stat), *others = itertools.islice(session.expand(path, "kinds"), 2)
+    except errors.NotFoundError:
+        return path
+    if urls.bare(url) == urls.bare(path):
+        return path
+    if others or not stat.is_directory:
+        raise errors.InvalidArgumentError(f"{path} must match just one folder")
+    return url
 
 
 def sources(session: Session, paths: Iterable[str], detail: Detail) -> Iterator[Source]:

@@ -51,7 +51,8 @@ def delete_one(fs: "Filesystem", url: str, stat: Stat, unchanged_only: bool) -> 
         if stat.is_directory and not stat.is_link:
             if fs.binding.has("delete_dir"):
                 fs.delete_dir(url)
-        elif unchanged_only and _changed(stat, fs.stat(url)):
+        # A link whose file has gone has no `Stat`, but is still there to delete.
+        elif unchanged_only and (now := fs.find(url)) and _changed(stat, now):
             return errors.AbortedError(f"{url} changed in the meantime, so it was not deleted")
         else:
             fs.delete_file(url)

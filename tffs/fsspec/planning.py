@@ -11,9 +11,9 @@ from fsspec.utils import stringify_path
 from tffs import errors
 from tffs.fsspec.base import check_depth
 from tffs.fsspec.browsing import Browsing, is_one
-from tffs.jobs import check_pairs
 from tffs.plugin import Stat, urls
 from tffs.transfer import Action, Planner, Rules, Step, naming
+from tffs.transfer.overlaps import refuse_overlaps
 from tffs.transfer.planning import Source
 from tffs.transfer.steps import Resolve
 
@@ -52,7 +52,7 @@ class Plan:
         if is_one(sources):
             names = self._source.expand_path(names)
         places = [self._target._url(target) for target in targets]
-        check_pairs([self._source._prefix + name for name in names], places)
+        self._refuse_overlaps(names, places, self._rules.recursive)
         found = self._looked_up(dict.fromkeys(names))
         return self._planner.pairs(zip((found[name] for name in names), places, strict=True))
 
@@ -79,7 +79,9 @@ class Plan:
         if self._source._is_pattern(name) and not self._source.exists(name):
             return self._matched(name, urls.as_folder(place))
         contents = source.endswith("/")
-        into = target.endswith("/") or self._target._name(place) in self._target._promised
+        # To gcsfs a promised folder is absent, so its programs expect a folder to take the name.
+        promised = self._target._name(place) in self._target._promised
+        into = target.endswith("/") or (promised and not self._source.isdir(name))
         place = urls.as_folder(place) if into and not contents else urls.bare(place)
         return self._planner.copy([(self._source._prefix + name, None)], place, exact=contents)
 
@@ -94,7 +96,7 @@ class Plan:
         names = {name + "/" * stat.is_directory: stat for name, stat in wanted.items()}
         shared = os.path.commonprefix(list(names)).rfind("/") + 1
         files = [name for name, stat in names.items() if not stat.is_directory]
-        check_pairs([self._source._prefix + n for n in files], [root + n[shared:] for n in files])
+        self._refuse_overlaps(files, [root + name[shared:] for name in files], recursive=False)
         for name, stat in sorted(names.items()):
             url, below = self._source._prefix + name, name[shared:]
             step = Step(Action.MAKE_FOLDER, url, root + below, stat, root)
@@ -109,6 +111,10 @@ class Plan:
                 yield step
             elif self._rules.move:  # Its files imply it at the target, so it needs no marker.
                 yield step._replace(action=Action.DELETE)
+
+    def _refuse_overlaps(self, names: list[str], targets: list[str], recursive: bool) -> None:
+        sources = [self._source._prefix + name for name in names]
+        refuse_overlaps(self._resolve, sources, targets, recursive=recursive)
 
     def _file(self, url: str, stat: Stat, target: str) -> Iterator[Step]:
         return Planner(self._resolve, Rules()).pairs([((url, stat), target)])

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Iterator
 from typing import IO
 
-from tffs.transfer.steps import Step
+from tffs.transfer.steps import Action, Step
 
 _IN_MEMORY = 10_000
 
@@ -17,7 +17,9 @@ class Backlog:
 
     def add(self, step: Step) -> None:
         self.count += 1
-        self._recent.append(step._replace(stat=step.stat._replace(details=None, metadata=None)))
+        if step.action is not Action.COPY:
+            step = step._replace(stat=step.stat._replace(details=None, metadata=None))
+        self._recent.append(step)
         if len(self._recent) == _IN_MEMORY:
             import tempfile
 

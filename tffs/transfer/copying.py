@@ -89,7 +89,7 @@ class FileCopy:
             if rules.dry_run:
                 self._count_bytes(step.stat.size)
             elif rules.move:
-                self._move()
+                step = step._replace(stat=self._move())
             else:
                 self._copy()
         except errors.AlreadyExistsError as error:
@@ -164,17 +164,18 @@ class FileCopy:
             opened = stored.stat()
             reader = stored if self._keeps_encoding else decoded(stored)
             hints = self._hints(opened)
-            with self._target.open_writer(step.target, hints=hints, **self._options) as writer:
-                try:
+            try:
+                with self._target.open_writer(step.target, hints=hints, **self._options) as writer:
                     pump(reader, writer, progress)
-                except OSError:
-                    self._count_bytes(-moved[0])
-                    raise
-                if self._rules.move and writer.can_sync:
-                    writer.sync()
+                    if self._rules.move and writer.can_sync:
+                        writer.sync()
+            except OSError:
+                self._count_bytes(-moved[0])
+                raise
         return opened
 
-    def _move(self) -> None:
+    def _move(self) -> Stat:
+        """Gives the version that was moved."""
         step, source = self._step, self._source
         if step.stat.is_link and source.real_name(step.source) == self._target.real_name(
             step.target
@@ -185,8 +186,11 @@ class FileCopy:
         may_rename = source is self._target and not self._rules.options
         if may_rename and source.rename_natively(step.source, step.target, **self._options):
             self._count_bytes(step.stat.size)
-        elif error := delete_one(source, step.source, self._copy(), unchanged_only=True):
+            return step.stat
+        copied = self._copy()
+        if not self._rules.delete_last and (error := delete_one(source, step.source, copied, True)):
             raise error
+        return copied
 
     def _is_unchanged(self) -> bool:
         step = self._step

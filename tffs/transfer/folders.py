@@ -1,8 +1,13 @@
 """Getting a target's folders ready, without ever passing through a link inside a tree."""
 
+import contextlib
+from collections.abc import Iterable
+
 from tffs import errors
 from tffs.dispatch import Filesystem
+from tffs.dispatch.deleting import delete_listed
 from tffs.plugin import urls
+from tffs.transfer.naming import folders_above
 
 _REMEMBERED = 10_000
 
@@ -26,6 +31,27 @@ class TargetFolders:
         if len(self._ready) >= _REMEMBERED:
             self._ready.clear()
         self._ready.add(folder)
+
+
+class Obstacles:
+    """The files that would keep `targets` from being written: those above one, and below."""
+
+    def __init__(self, targets: Iterable[str]) -> None:
+        self._targets = set(targets)
+        self._above = {folder for url in self._targets for folder in folders_above(url)}
+
+    def include(self, url: str) -> bool:
+        return url in self._above or not self._targets.isdisjoint(folders_above(url))
+
+
+def remove_if_empty(fs: Filesystem, url: str) -> None:
+    """Remove a folder that holds only folders. If it stays, the write to its name will say so."""
+    with contextlib.suppress(OSError):
+        folders = (
+            found for found in fs.tree(url) if found[1].is_directory and not found[1].is_link
+        )
+        for _ in delete_listed(fs, folders):
+            pass
 
 
 def _make_within(fs: Filesystem, url: str) -> None:

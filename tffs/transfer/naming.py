@@ -1,7 +1,7 @@
 """Where things go, and what is left out. Pure: nothing here touches a filesystem."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from tffs.plugin import urls
 
@@ -14,8 +14,14 @@ def destination(source: str, target: str, into_folder: bool) -> str:
     Into a folder it keeps its own name, and otherwise it takes the target's. A source written
     as `dir/.` has no name, so its contents go straight in.
     """
-    name = urls.basename(source)
-    return urls.as_folder(target) + name if into_folder and name not in (".", "..") else target
+    if into_folder and not is_nameless(source):
+        return urls.as_folder(target) + urls.basename(source)
+    return target
+
+
+def is_nameless(url: str) -> bool:
+    """Whether a folder is written as `dir/.`, which stands for its contents."""
+    return urls.basename(url) in (".", "..")
 
 
 def is_contained(name: str) -> bool:
@@ -26,6 +32,12 @@ def is_contained(name: str) -> bool:
 def is_within(inner: str, outer: str) -> bool:
     """Whether one real name is the other, or lies below it."""
     return urls.as_folder(inner).startswith(urls.as_folder(outer))
+
+
+def folders_above(url: str) -> Iterator[str]:
+    """Each without its final slash, from the nearest."""
+    while url := url.rpartition("/")[0]:
+        yield url
 
 
 def pruner(exclude: re.Pattern[str] | None) -> Callable[[str], bool] | None:

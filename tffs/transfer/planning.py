@@ -3,12 +3,14 @@
 import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from tffs import errors
 from tffs.dispatch.parallel import map_blocking
 from tffs.kit.pool import Pool
 from tffs.plugin import DIRECTORY, Stat, urls
 from tffs.transfer import naming
+from tffs.transfer.overlaps import collision, refuse_overlaps
 from tffs.transfer.steps import Action, Resolve, Rules, Step
 from tffs.transfer.trees import EVERYTHING, KeyRange, TreePlan
 
@@ -35,13 +37,15 @@ class Planner:
         remaining = iter(sources)
         first = list(itertools.islice(remaining, 2))
         into_folder = len(first) > 1 or (bool(first) and not exact and self._is_folder(target))
-        if into_folder and isinstance(sources, Sequence):
-            _refuse_collisions([url for url, _ in sources], target)
-        pairs = (
-            (source, naming.destination(source[0], target, into_folder))
-            for source in itertools.chain(first, remaining)
-        )
-        yield from self.pairs(pairs)
+        place = partial(naming.destination, target=target, into_folder=into_folder)
+        every: Iterable[Source] = itertools.chain(first, remaining)
+        if isinstance(sources, Sequence):
+            named = [url for url, _ in sources]
+            targets = list(map(place, named))
+            refuse_overlaps(self._resolve, named, targets, recursive=self._rules.recursive)
+        elif len(first) > 1:
+            every = map(_with_a_name, every)
+        yield from self.pairs((source, place(source[0])) for source in every)
 
     def pairs(self, pairs: Iterable[tuple[Source, str]]) -> Iterator[Step]:
         """Copy or move each source to exactly its target."""
@@ -53,7 +57,7 @@ class Planner:
                 place = target + "/" if isinstance(known, Stat) and known.is_directory else target
                 rival = claimed.get(target) or claimed.get(target + "/") or url
                 if rival != url:
-                    known = _collision(rival, url, target)
+                    known = collision(rival, url, target)
                 elif place in claimed:
                     continue
                 claimed.setdefault(place, rival)
@@ -65,7 +69,7 @@ class Planner:
         """Make the contents of the folder `target` those of the folder `source`."""
         try:
             yield from TreePlan(
-                self._resolve, source, target, self._rules, sync=True, keys=keys
+                self._resolve, self._spelled_out(source), target, self._rules, sync=True, keys=keys
             ).steps()
         except OSError as error:
             yield Step(Action.FAIL, source, target, error=error)
@@ -122,6 +126,7 @@ class Planner:
     def _one(self, source: str, known: Stat | OSError | None, target: str) -> Iterator[Step]:
         if isinstance(known, OSError):
             raise known
+        source = self._spelled_out(source)
         fs, rules = self._resolve(source), self._rules
         # On a flat store, a bare name may mean a file, a folder, or both.
         open_ended = known is None and rules.recursive and fs.plugin.flat_keys
@@ -149,6 +154,12 @@ class Planner:
             if guessing and (namesake := fs.namesake(source)):
                 yield self._file(source, namesake, target)
 
+    def _spelled_out(self, source: str) -> str:
+        """`dir/.` as `dir/`, where the dot means nothing to the filesystem."""
+        if source.endswith("/.") and not self._resolve(source).exists(source):
+            return source[:-1]
+        return source
+
     def tree(self, source: str, target: str, keys: KeyRange = EVERYTHING) -> Iterator[Step]:
         """Copy or move the contents of the folder `source` into the folder `target`."""
         rules = dataclasses.replace(self._rules, delete=False)
@@ -169,7 +180,9 @@ class Planner:
         fs, rules = self._resolve(source), self._rules
         if fs is not self._resolve(target) or rules.dry_run or rules.exclude or rules.options:
             return False
-        if rules.skip_links or naming.is_within(fs.real_name(target), fs.real_name(source)):
+        if rules.skip_links or naming.is_nameless(source):
+            return False
+        if naming.is_within(fs.real_name(target), fs.real_name(source)):
             return False
         try:
             return not fs.exists(target) and fs.rename_natively(
@@ -179,13 +192,8 @@ class Planner:
             return False  # The target's parent is missing, which the steps will make.
 
 
-def _refuse_collisions(sources: Sequence[str], target: str) -> None:
-    claimed: dict[str, str] = {}
-    for url in sources:
-        place = naming.destination(url, target, into_folder=True)
-        if claimed.setdefault(place, url) != url:
-            raise _collision(claimed[place], url, place)
-
-
-def _collision(first: str, second: str, target: str) -> OSError:
-    return errors.InvalidArgumentError(f"{first} and {second} would both become {target}")
+def _with_a_name(source: Source) -> Source:
+    """Among sources that are not all known yet, a folder's contents could clash with any."""
+    if not naming.is_nameless(url := source[0]):
+        return source
+    return url, errors.InvalidArgumentError(f"{url} is among too many sources; copy it by itself")

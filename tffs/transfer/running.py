@@ -12,10 +12,10 @@ from tffs.dispatch.deleting import delete_listed
 from tffs.dispatch.parallel import Finished, Window
 from tffs.kit.pool import Pool
 from tffs.plugin import urls
-from tffs.transfer import copying
+from tffs.transfer import copying, naming
 from tffs.transfer.backlog import Backlog
 from tffs.transfer.copying import FileCopy
-from tffs.transfer.folders import TargetFolders
+from tffs.transfer.folders import Obstacles, TargetFolders, remove_if_empty
 from tffs.transfer.steps import Action, Observer, Resolve, Rules, Step, Summary
 
 _CAPACITY = 1024
@@ -41,26 +41,34 @@ class Runner:
         self._resolve, self._rules, self._observer = resolve, rules, observer or Observer()
         self.summary = Summary()
         self._folders = TargetFolders()
+        self._doomed = Backlog()
+        self._blocked: Backlog | None = None
         self._moved: deque[int] = deque()  # Workers append; only this thread counts.
         self._next_progress = 0.0
         self._hopeless = 0
 
     def run(self, plan: Iterable[Step]) -> Summary:
         """Copy, then delete: but only if the plan was complete and nothing failed."""
-        with contextlib.closing(Backlog()) as doomed:
-            self.copy(plan, doomed)
+        with contextlib.closing(self._doomed) as doomed, contextlib.closing(Backlog()) as blocked:
+            extras: Iterable[Step] = doomed
+            self._copy(plan, blocked if self._rules.delete else None)
+            if blocked.count:
+                if not self.summary.failed:
+                    extras = self._clear_the_way(blocked)
+                self._copy(blocked, None)
             if self._rules.move:
-                self._remove_emptied(doomed)
+                self._remove_sources()
             elif not self.summary.failed:
-                self.delete(doomed)
-            elif doomed.count:
-                reason = f"{doomed.count} not deleted, as something failed"
+                self.delete(extras)
+            elif kept := sum(1 for _ in extras):
+                reason = f"{kept} not deleted, as something failed"
                 self._finish(Step(Action.SKIP, "extra files at the target", reason=reason))
         self._report(final=True)
         return self.summary
 
-    def copy(self, plan: Iterable[Step], doomed: Backlog) -> None:
-        """All but the deletes, which are added to `doomed`."""
+    def _copy(self, plan: Iterable[Step], blocked: Backlog | None) -> None:
+        """All but the deletes. `blocked` takes the copies whose way a file or folder bars."""
+        self._blocked = blocked
         steps: Iterator[Step] | None = iter(plan)
         waiting: deque[Step] = deque()
         with Window[Step](_CAPACITY, self._report) as window:
@@ -68,7 +76,7 @@ class Runner:
                 for finished in window.finished():
                     self._collect(finished)
                 if waiting and not window.is_full:
-                    self._start(window, waiting.popleft(), doomed)
+                    self._start(window, waiting.popleft())
                 elif steps is None or len(waiting) >= _LOOKAHEAD:
                     self._collect(window.next_finished())
                 elif (step := next(steps, None)) is not None:
@@ -104,10 +112,10 @@ class Runner:
         self._report(final=True)
         return self.summary
 
-    def _start(self, window: Window[Step], step: Step, doomed: Backlog) -> None:
+    def _start(self, window: Window[Step], step: Step) -> None:
         action, rules = step.action, self._rules
         if action is Action.DELETE:
-            doomed.add(step)
+            self._doomed.add(step)
             return
         if action not in (Action.COPY, Action.COMPARE, Action.MAKE_FOLDER, Action.UNCHANGED):
             self._finish(step)
@@ -119,12 +127,11 @@ class Runner:
             if action is Action.UNCHANGED:
                 self._finish(step)
             elif action is Action.MAKE_FOLDER:
-                self._start_folder(window, step, doomed)
+                self._start_folder(window, step)
             else:
                 self._start_copy(window, step)
         except OSError as error:
-            self._count_planned(step, -1)
-            self._finish(step.failed(error))
+            self._collect(Finished(step, None, error))
 
     def _start_copy(self, window: Window[Step], step: Step) -> None:
         source, target = self._resolve(step.source), self._resolve(step.target)
@@ -142,10 +149,10 @@ class Runner:
         else:
             window.run_blocking(step, copying.streams, job.run, weight)
 
-    def _start_folder(self, window: Window[Step], step: Step, doomed: Backlog) -> None:
+    def _start_folder(self, window: Window[Step], step: Step) -> None:
         source, target = self._resolve(step.source), self._resolve(step.target)
-        if self._rules.move:
-            doomed.add(step)
+        if self._rules.move and not naming.is_nameless(step.source):
+            self._doomed.add(step)
         # A bucket gets a marker only where the source has one: its files imply the rest.
         wanted = (
             target.plugin.implicit_folders and source.plugin.flat_keys >= target.plugin.flat_keys
@@ -157,12 +164,23 @@ class Runner:
         else:
             self._finish(step)
 
-    def _remove_emptied(self, folders: Backlog) -> None:
+    def _clear_the_way(self, blocked: Backlog) -> Iterator[Step]:
+        """Delete what a file that is now a folder, or the reverse, replaces. Gives other extras."""
+        obstacles = Obstacles(step.target for step in blocked)
+        self.delete(step for step in self._doomed if obstacles.include(step.target))
+        for step in blocked:
+            remove_if_empty(self._resolve(step.target), step.target)
+        return (step for step in self._doomed if not obstacles.include(step.target))
+
+    def _remove_sources(self) -> None:
         """After a move. A folder that still holds something stays, as does any after a failure."""
-        if self.summary.failed or self._rules.dry_run:
+        if self._rules.dry_run:
             return
-        for fs, steps in itertools.groupby(folders, lambda step: self._resolve(step.source)):
-            for (url, _), error in delete_listed(fs, ((step.source, step.stat) for step in steps)):
+        failed = self.summary.failed
+        due = (step for step in self._doomed if not (failed and step.stat.is_directory))
+        for fs, steps in itertools.groupby(due, lambda step: self._resolve(step.source)):
+            doomed = ((step.source, step.stat) for step in steps)
+            for (url, _), error in delete_listed(fs, doomed, unchanged_only=True):
                 if error and not isinstance(error, errors.FailedPreconditionError):
                     self._finish(Step(Action.FAIL, url, error=error))
 
@@ -173,8 +191,13 @@ class Runner:
         outcome = planned.failed(error) if error else outcome or planned
         if outcome.action is not Action.COPY:
             self._count_planned(planned, -1)
+        elif self._rules.delete_last:
+            self._doomed.add(outcome._replace(action=Action.DELETE))
         self._hopeless = self._hopeless + 1 if isinstance(error, HOPELESS) else 0
-        self._finish(outcome)
+        if self._blocked and isinstance(error, IsADirectoryError | NotADirectoryError):
+            self._blocked.add(planned)
+        else:
+            self._finish(outcome)
 
     def _count_planned(self, step: Step, sign: int) -> None:
         if step.action is Action.COPY or step.action is Action.COMPARE:

@@ -29,6 +29,8 @@ class Rules:
     skip_links: bool = False
     move: bool = False
     """Delete each source once its copy is confirmed."""
+    delete_last: bool = False
+    """In a move, delete no source until every copy has ended."""
     keep_mtime: bool = False
     dry_run: bool = False
     bandwidth_limit: float | None = None

@@ -15,6 +15,7 @@ from tffs.cli.session import Session, with_session
 from tffs.jobs import Job
 from tffs.plugin import urls
 from tffs.transfer import Action, Rules, Step, Summary, naming
+from tffs.transfer.folders import TargetFolders
 from tffs.transfer.planning import Source
 
 _CHECKED_FIRST = 1000
@@ -77,7 +78,7 @@ def _transfer(
     scheduler: str | None = None,
     **flags: Any,
 ) -> None:
-    named, target = paths[:-1], paths[-1]
+    named, target = paths[:-1], transfers.folder_meant(session, paths[-1])
     rules = transfers.rules(session, target, flags, existing="skip" if no_clobber else "replace")
     given = given_paths(session, named, from_stdin)
     if piping.STREAM in paths:
@@ -99,9 +100,23 @@ def _transfer(
 
 def _sources(session: Session, paths: Iterable[str], target: str) -> Iterable[Source]:
     keeps_metadata = session.resolve(target).plugin.flat_keys
-    found = transfers.sources(session, paths, "full" if keeps_metadata else "sizes")
+    named = transfers.sources(session, paths, "full" if keeps_metadata else "sizes")
+    found = (_without_version(session, source) for source in named)
     first = list(itertools.islice(found, _CHECKED_FIRST))
-    return first if len(first) < _CHECKED_FIRST else itertools.chain(first, found)
+    if len(first) < _CHECKED_FIRST:
+        return first
+    # A copy among its own sources could replace one that has yet to be listed.
+    folder = session.resolve(target).real_name(target)
+    if naming.is_within(session.resolve(url := first[-1][0]).real_name(url), folder):
+        return [*first, *found]
+    return itertools.chain(first, found)
+
+
+def _without_version(session: Session, source: Source) -> Source:
+    url, known = source
+    if known is None and session.split_version(url)[1]:
+        return url, errors.UnimplementedError(f"{url}: a version must be the only source of a cp")
+    return source
 
 
 def _check_streaming(rules: Rules, scheduler: str | None, several: bool) -> None:
@@ -128,9 +143,10 @@ def _copy_version(
     # The content arrives inflated, so the copy must not claim to be encoded.
     details = {**(like.details or {}), "contentEncoding": None}
     hints = {"like": like._replace(encoding=None, details=details)}
-    _copy_stream(
-        session, rules, reporter, source, naming.destination(url, target, into_folder), hints
-    )
+    target = naming.destination(url, target, into_folder)
+    if not rules.dry_run:
+        TargetFolders().prepare(session.resolve(target), urls.parent(target), None)
+    _copy_stream(session, rules, reporter, source, target, hints)
 
 
 def _copy_stream(
@@ -146,7 +162,9 @@ def _copy_stream(
     summary = Summary()
     options = dict(rules.options) | ({"exclusive": True} if rules.existing == "skip" else {})
     try:
-        if not rules.dry_run:
+        if rules.dry_run and rules.existing == "skip" and fs.exists(target):
+            step = step._replace(action=Action.UNCHANGED)
+        elif not rules.dry_run:
             with fs.open_writer(target, hints=hints or {}, **options) as writer:
                 for block in piping.paced(piping.blocks(session, source), rules.bandwidth_limit):
                     writer.append(block)

@@ -14,6 +14,9 @@ from tffs.jobs import Job
 # One that is not escaped, and not within brackets of any kind.
 _SEPARATING_COMMA = re.compile(r"(?<!\\),(?![^(\[{]*[)\]}])")
 
+_GLOBAL_FLAGS = re.compile(r"\A\(\?([aimsu]+)\)(.*)", re.DOTALL)
+_NUMBERED_GROUP = re.compile(r"(?<!\\)\\[1-9]")
+
 
 @click.command()
 @transfers.recursive_flag
@@ -66,6 +69,7 @@ def rsync_command(
     """
     if piping.STREAM in (source, target):
         raise click.UsageError("rsync compares folders, so it cannot take `-`; use cp")
+    source, target = (transfers.folder_meant(session, path) for path in (source, target))
     listed = (pattern for text in lists for pattern in _SEPARATING_COMMA.split(text))
     rules = transfers.rules(
         session,
@@ -82,10 +86,18 @@ def rsync_command(
 def _any_of(patterns: list[str]) -> re.Pattern[str] | None:
     if "" in patterns:
         raise click.UsageError("an empty pattern would exclude everything")
+    compiled = list(map(_compiled, patterns))
+    if len(compiled) < 2:
+        return compiled[0] if compiled else None
+    # Joined, the patterns would share their flags and the numbers of their groups.
+    if any(map(_NUMBERED_GROUP.search, patterns[1:])):
+        raise click.UsageError("only the first pattern may refer to a group by its number")
+    return _compiled("|".join(_GLOBAL_FLAGS.sub(r"(?\1:\2)", pattern) for pattern in patterns))
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
     try:
-        for pattern in patterns:
-            re.compile(pattern)
-        return re.compile("|".join(patterns)) if patterns else None
+        return re.compile(pattern)
     except re.error as error:
         raise click.UsageError(
             f"{error.pattern!r} is not a regular expression ({error}); `*.tmp` is `.*\\.tmp$`"
