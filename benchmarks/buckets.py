@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from clients import BULK, CLIENTS, mark
-from harness import BUCKET, MIB, RUNS, compare, simulated_gcs
+from harness import BUCKET, MIB, RUNS, compare, simulated_gcs, wanted
 
 from tffs.testing.emulator import seeded_bytes
 
@@ -94,13 +94,6 @@ def race(name, clients, job, *args, imports=(), **settings):
         if client != "rclone" or shutil.which("rclone")
     }
     compare(name, contenders, runs=1 if name.endswith(" ms") else RUNS, **settings)
-
-
-def wanted(*words):
-    """Whether to spend time on the input of jobs with these words in their names."""
-    return not sys.argv[1:] or any(
-        asked in word or word in asked for asked in sys.argv[1:] for word in words
-    )
 
 
 def small_objects(gcs, label):
@@ -300,7 +293,7 @@ def listings(gcs):
         "days",
         check=(60_000).__eq__,
     )
-    if wanted("glob"):
+    if wanted("glob among a million keys", "glob in 10,000 of a million keys"):
         gcs.seed(BUCKET, [f"many/{n % 100:02}/raw/{n}" for n in range(1_000_000)], 1)
         gcs.seed(BUCKET, [f"many/{n:02}/index.json" for n in range(100)], 1)
         race(
@@ -352,11 +345,11 @@ def main(scratch):
     with simulated_gcs() as gcs:
         cold_start(gcs)
         access_patterns(gcs)
-        if wanted("parquet"):
+        if wanted("parquet, 4 of 25 uneven columns"):
             parquet(gcs)
-        if wanted("mixed tree"):
+        if wanted("mixed tree down", "mixed tree up", "mixed tree removed"):
             mixed_tree(gcs, scratch)
-        if wanted("list", "glob"):
+        if wanted("list 60,000 partitioned keys", "glob among a million keys"):
             listings(gcs)
     with simulated_gcs(tail_chance=0.01) as gcs:
         slow_tail(gcs)

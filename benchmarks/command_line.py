@@ -8,7 +8,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from harness import BUCKET, compare, simulated_gcs
+from harness import BUCKET, compare, simulated_gcs, wanted
 
 TFFS = (sys.executable, "-m", "tffs")
 STARTS = 20
@@ -30,10 +30,6 @@ def make_tree(root, count, size):
         path = root / f"{number // 500:03}" / f"{number:06}"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(number.to_bytes(4) * (size // 4))
-
-
-def wanted(job):
-    return not sys.argv[1:] or any(word in job for word in sys.argv[1:])
 
 
 def start_up():

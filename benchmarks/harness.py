@@ -47,14 +47,19 @@ def simulated_gcs(latency=0.04, **network):
             yield gcs
 
 
+def wanted(*jobs):
+    """Words on the command line select the jobs whose names hold one."""
+    return not sys.argv[1:] or any(word in job for word in sys.argv[1:] for job in jobs)
+
+
 def compare(job, contenders, *, prepare=None, check=None, runs=RUNS):
     """Time each contender, in turns, and print the medians. Gives them by name.
 
     A contender is a picklable generator function, such as a `functools.partial`. It runs in a
     fresh process: it sets up, yields, does the timed work, and yields a result for `check`.
-    `prepare` is called before each run. Words on the command line select jobs by name.
+    `prepare` is called before each run.
     """
-    if sys.argv[1:] and not any(word in job for word in sys.argv[1:]):
+    if not wanted(job):
         return {}
     timings = {name: [] for name in contenders}
     for name in list(contenders) * runs:
