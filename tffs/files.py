@@ -9,6 +9,7 @@ from tffs import errors
 from tffs.dispatch import Filesystem, Writer
 from tffs.dispatch.handles import RawFile
 from tffs.plugin import Stat
+from tffs.plugin.values import as_bytes
 from tffs.unwinding import is_unwinding
 
 _BUFFER_SIZE = 64 << 10
@@ -54,8 +55,7 @@ class WriteFile(io.BufferedIOBase):
         if self._writer.closed:
             self._writer.append(b"")  # which raises what closed it
         if type(data) is not bytes:
-            data = memoryview(data)
-            data = data.cast("B") if data.nbytes else b""
+            data = as_bytes(data)
         if len(data) >= _BUFFER_SIZE:
             self._drain()
             self._writer.append(data)
@@ -86,7 +86,7 @@ class WriteFile(io.BufferedIOBase):
         if self._ignore_next_close:
             self._ignore_next_close = False
         elif is_unwinding(self._handled_at_open):
-            self.abort()
+            self._discard_aloud()
         else:
             try:
                 self.flush()
@@ -112,8 +112,21 @@ class WriteFile(io.BufferedIOBase):
             data, self._pending = bytes(self._pending), bytearray()
             self._writer.append(data)
 
+    def _discard_aloud(self) -> None:
+        """For an exception that may never be seen. A warning could be raised, and hide it."""
+        import logging
+
+        if not (self._writer.closed or self._writer.inherited):
+            logging.getLogger("tffs").warning(
+                "%r was not written, as its `with` block ended in %r", self.name, sys.exception()
+            )
+        self.abort()
+
     def __exit__(self, kind: object, *_: object) -> None:
-        self.close() if kind is None else self.abort()
+        if kind in (GeneratorExit, SystemExit):
+            self._discard_aloud()
+        else:
+            self.close() if kind is None else self.abort()
 
     def __del__(self) -> None:
         """The base class would commit. The `Writer`'s own finalizer aborts."""
@@ -136,7 +149,7 @@ class TextWriteFile(io.TextIOWrapper):
         self.buffer.abort()
 
     def __exit__(self, kind: object, *_: object) -> None:
-        self.close() if kind is None else self.abort()
+        self.close() if kind is None else self.buffer.__exit__(kind)
 
 
 def parse_mode(url: str, mode: str) -> tuple[str, bool]:

@@ -226,3 +226,12 @@ def test_a_url_that_pathlib_mangled_is_not_taken_for_a_local_path(tmp_path, monk
     with pytest.raises(tffs.errors.InvalidArgumentError, match="lacks a slash"):
         tffs.move("a", type(tmp_path)("gs://b/a"))
     assert tffs.listdir(tmp_path) == ["a"]
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (2, 3)])
+def test_any_array_can_be_written(root, shape):
+    import numpy
+
+    array = numpy.arange(shape[0] * shape[1]).reshape(shape).T
+    tffs.write_bytes(f"{root}/k", array)
+    assert tffs.read_bytes(f"{root}/k") == array.tobytes()

@@ -112,6 +112,23 @@ def test_w1_a_close_in_a_handler_commits(gcs):
     assert gcs.get("b", "k") == b"report"
 
 
+@pytest.mark.parametrize("mode", ["w", "wb"])
+def test_w1_a_discard_is_logged_if_its_cause_may_go_unseen(gcs, caplog, mode):
+    def lines():
+        with tffs.open("gs://b/generator", mode):
+            yield
+
+    next(started := lines())
+    started.close()
+    with contextlib.suppress(KeyError), contextlib.closing(tffs.open("gs://b/swallowed", mode)):
+        raise KeyError
+    assert gcs.names("b") == []
+    assert [message.partition(",")[0] for message in caplog.messages] == [
+        "'gs://b/generator' was not written",
+        "'gs://b/swallowed' was not written",
+    ]
+
+
 def test_w1_a_swallowed_write_error_does_not_publish_a_gap(gcs):
     gcs.inject(Fault(403, match="partNumber=1", times=1))
     file = tffs.open("gs://b/k", "wb")

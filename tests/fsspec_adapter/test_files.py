@@ -221,3 +221,37 @@ def test_an_append_puts_no_byte_order_mark_in_mid_file(fs, gcs):
     with pytest.raises(ValueError, match="cannot append in utf-8-sig"):
         fs.open("b/k", "a", encoding="utf-8-sig")
     assert gcs.get("b", "k") == old
+
+
+@pytest.mark.parametrize(("first", "wanted"), [("wb", b"123"), ("ab", b"old123")])
+def test_appends_in_a_transaction_follow_its_earlier_writes(fs, gcs, first, wanted):
+    gcs.put("b", "k", b"old")
+    with fs.transaction:
+        for mode, data in ((first, b"1"), ("ab", b"2")):
+            with fs.open("b/k", mode) as file:
+                file.write(data)
+        fs.open("b/k", "ab").write(b"3")
+        assert gcs.get("b", "k") == b"old"
+    assert gcs.get("b", "k") == wanted
+
+
+def test_a_transaction_refuses_to_undo_its_own_write(fs, gcs):
+    gcs.put("b", "k", b"0")
+    with pytest.raises(OSError, match="would be lost"), fs.transaction:
+        for digit in (b"1", b"2"):
+            fs.pipe("b/k", fs.cat("b/k") + digit)
+    assert gcs.get("b", "k") == b"0"
+
+
+def test_the_size_of_an_encoded_object_is_what_a_read_gives(fs):
+    fs.pipe("b/k", gzip.compress(bytes(5000)), fixed_key_metadata={"content_encoding": "gzip"})
+    with fs.open("b/k") as file:
+        assert [fs.size("b/k"), *fs.sizes(["b/k"]), file.details["size"]] == [5000] * 3
+
+
+def test_a_block_cache_reads_through(gcs, tmp_path):
+    gcs.put("b", "k", b"content")
+    options = {"blockcache": {"cache_storage": str(tmp_path)}}
+    for _ in range(2):
+        with fsspec.open("blockcache::tffs+gs://b/k", **options) as file:
+            assert file.read() == b"content"

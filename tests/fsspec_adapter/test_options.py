@@ -43,7 +43,7 @@ def test_gcsfs_tuning_options_are_accepted(gcs):
         (GsFileSystem, {"token": "browser"}, "gcloud auth"),
         (S3FileSystem, {"client_kwargs": {"verify": False}}, "always verified"),
         (S3FileSystem, {"config_kwargs": {"proxies": {}}}, "unknown option 'proxies'"),
-        (S3FileSystem, {"s3_additional_kwargs": {"Tagging": ""}}, "unknown option 'Tagging'"),
+        (S3FileSystem, {"s3_additional_kwargs": {"Expires": ""}}, "unknown option 'Expires'"),
     ],
 )
 def test_other_options_are_refused(kind, options, complaint):

@@ -178,3 +178,14 @@ def test_a_pattern_copies_both_a_file_and_a_folder_of_one_name(fs, gcs):
     gcs.seed("b", ["in/x", "in/x/a"], 1)
     fs.copy("b/in/*", "b/out/", recursive=True)
     assert fs.find("b/out") == ["b/out/x", "b/out/x/a"]
+
+
+def test_a_folder_that_was_only_asked_for_takes_files_and_is_replaced_by_folders(fs, gcs):
+    fs.pipe({"b/src/k/a": b"1", "b/file": b"2"})
+    for folder in ("b/out/k", "b/box"):
+        fs.makedirs(folder)
+    fs.copy("b/file", "b/box")
+    fs.copy("b/src", "b/out", recursive=True)
+    fs.mv("b/out", "b/old", recursive=True)
+    assert gcs.names("b") == ["box/file", "file", "old/k/a", "src/k/a"]
+    assert not fs.exists("b/out")

@@ -8,6 +8,7 @@ from tffs import errors
 from tffs.dispatch.binding import NO_OPTIONS, Options
 from tffs.kit import loop
 from tffs.plugin import Bytes, Stat
+from tffs.plugin.values import as_bytes
 
 if TYPE_CHECKING:
     from tffs.dispatch.operations import Filesystem
@@ -65,8 +66,7 @@ class AsyncFilesystem:
         self, url: str, data: Bytes, *, hints: Options = NO_OPTIONS, **options: Any
     ) -> None:
         if self._binding.has("async.write"):
-            view = data if type(data) is bytes else memoryview(data).cast("B")
-            await self._call("async.write", url, (view,), options, hints)
+            await self._call("async.write", url, (as_bytes(data),), options, hints)
         else:
             await self.offload(self._fs.write, url, data, hints=hints, **options)
 

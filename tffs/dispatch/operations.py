@@ -13,6 +13,7 @@ from tffs.dispatch.deleting import delete_listed
 from tffs.dispatch.handles import Reader, Writer
 from tffs.dispatch.parallel import map_blocking
 from tffs.plugin import DIRECTORY, Bytes, Entry, Plugin, Query, Stat, urls
+from tffs.plugin.values import as_bytes
 
 if TYPE_CHECKING:
     from tffs.dispatch.coroutines import AsyncFilesystem
@@ -88,7 +89,7 @@ class Filesystem:
             raise
 
     def write(self, url: str, data: Bytes, *, hints: Options = NO_OPTIONS, **options: Any) -> None:
-        view = data if type(data) is bytes else memoryview(data).cast("B")
+        view = as_bytes(data)
         with self.open_writer(url, hints={"size_hint": len(view), **hints}, **options) as writer:
             writer.append(view)
 

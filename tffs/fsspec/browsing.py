@@ -4,11 +4,12 @@ import contextlib
 import sys
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from tffs import errors, matching, walking
 from tffs.fsspec import arrow
-from tffs.fsspec.base import Base, Info, Path, check_choice, check_depth, offload, twin
+from tffs.fsspec.base import Base, Info, Options, Path, check_choice, check_depth, offload, twin
 from tffs.plugin import DIRECTORY, Detail, Entry, Query, Stat, urls
 
 _ABSENT = (errors.NotFoundError, errors.NotDirectoryError)
@@ -52,10 +53,24 @@ class Browsing(Base):
         return self._describe(urls.bare(name) if stat.is_directory else name, stat)
 
     def info(self, path: Path, **kwargs: Any) -> Info:
-        return self._describe_path(path, self._stat(path, **kwargs))
+        return self._describe_path(path, self._as_read(path, self._stat(path, **kwargs), kwargs))
 
     async def _info(self, path: Path, **kwargs: Any) -> Info:
-        return self._describe_path(path, await self._astat(path, **kwargs))
+        stat = await self._astat(path, **kwargs)
+        if stat.encoding:
+            stat = await offload(partial(self._as_read, path, stat, kwargs))
+        return self._describe_path(path, stat)
+
+    def _as_read(self, path: Path, stat: Stat, given: Options) -> Stat:
+        """With the size of the content, as Dask and DuckDB read no further than they are told."""
+        if not stat.encoding:
+            return stat
+        url, options = self._locate(path, given)
+        try:
+            with self.core.open_reader(url, **options) as reader:
+                return stat._replace(size=reader.stat().size)
+        except errors.PermissionDeniedError:
+            return stat  # One who may only list will not read it either.
 
     def exists(self, path: Path, **kwargs: Any) -> bool:
         return self._look(path, **kwargs) is not None
@@ -78,7 +93,7 @@ class Browsing(Base):
         return (found := await self._alook(path)) is not None and not found.is_directory
 
     def sizes(self, paths: Sequence[Path], batch_size: int | None = None) -> list[int]:
-        return [stat.size for stat in self._gather(self._astat, paths, batch_size)]
+        return [info["size"] for info in self._gather(self._info, paths, batch_size)]
 
     def modified(self, path: Path) -> datetime:
         stat = self._stat(path)

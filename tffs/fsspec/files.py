@@ -24,6 +24,10 @@ class ReadFile(files.ReadFile):
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         return type(self), (self.fs, self.path, self._given), super().__reduce_ex__(protocol)[2]
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if name != "closed":  # `blockcache::` sets it. A property would slow every read of it.
+            super().__setattr__(name, value)
+
     @property
     def size(self) -> int:
         return self.stat().size
@@ -41,9 +45,8 @@ class ReadFile(files.ReadFile):
         """All that the store says of the version that is open, which may take a request."""
         opened = self.stat()
         live = self.fs._look(self.path, **self._given)
-        return self.fs._describe_path(
-            self.path, live if live and live.version == opened.version else opened
-        )
+        stat = live if live and live.version == opened.version else opened
+        return self.fs._describe_path(self.path, stat._replace(size=opened.size))
 
     def info(self) -> Info:
         return self.details
@@ -87,6 +90,11 @@ class WriteFile(files.WriteFile):
 
 class DeferredFile(WriteFile):
     """A file that appears on `commit`, as at the end of a transaction."""
+
+    compressed = False
+
+    def unless_discarded(self) -> Writer | None:
+        return None if self._writer.closed else self._writer
 
     def write(self, data: Any, /) -> int:
         if self.closed:

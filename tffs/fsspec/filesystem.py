@@ -10,6 +10,7 @@ from tffs import errors, files
 from tffs.fsspec.base import Options, Path, check_choice, twin
 from tffs.fsspec.browsing import is_one
 from tffs.fsspec.files import DeferredFile, ReadFile, WriteFile, compressing
+from tffs.fsspec.transactions import Pending
 from tffs.fsspec.transfers import Transfers
 from tffs.plugin import Bytes
 
@@ -18,6 +19,8 @@ _Range = tuple[Path, int | None, int | None]
 
 class TffsFileSystem(Transfers):
     """Blocking calls work on any thread, and their `_coroutine` forms on any event loop."""
+
+    transaction_type = Pending
 
     # Open files
 
@@ -40,8 +43,9 @@ class TffsFileSystem(Transfers):
             file = codec(file, mode="r") if codec else file
         else:
             file = self._create(name, kind, autocommit, kwargs, codec)
-            if not autocommit and self._intrans:
-                self.transaction.files.append(file)
+            if isinstance(file, DeferredFile) and self._intrans:
+                file.compressed = codec is not None
+                self.transaction.add(file)
         text["write_through"] = not autocommit  # A commit cannot reach text that is held back.
         return file if binary else files.as_text(file, mode, text)
 
@@ -49,6 +53,7 @@ class TffsFileSystem(Transfers):
         name = self._strip_protocol(path)
         kind, _ = files.parse_mode(self._prefix + name, mode)
         if kind == "r":
+            self._locate_to_read(name, {})
             return ReadFile(self, name, kwargs)
         return self._create(name, kind, autocommit, kwargs)
 
@@ -64,25 +69,36 @@ class TffsFileSystem(Transfers):
             with contextlib.suppress(errors.PermissionDeniedError):
                 if self.isfile(name):
                     raise errors.AlreadyExistsError(f"{url} already exists")
-        writer = files.open_writer(self.core, url, kind, options)
+        writer = None
+        if self._intrans and kind == "a" and not autocommit:
+            writer = self.transaction.writer_to_continue(url, compressed=codec is not None)
+        elif self._intrans:
+            self.transaction.check_overwrite(url)
+        writer = writer or files.open_writer(self.core, url, kind, options)
         writer = compressing(writer, codec) if codec else writer
         return (WriteFile if autocommit else DeferredFile)(self, name, writer, kind + "b")
 
     def _prepare_write(self, url: str, given: Options, mode: str = "overwrite") -> Options:
         return self._write_options(url, given, mode)
 
+    def _locate_to_read(self, path: Path, given: Options) -> tuple[str, Options]:
+        url, options = self._locate(path, given)
+        if self._intrans:
+            self.transaction.note_read(url)
+        return url, options
+
     # Whole files and ranges
 
     def cat_file(
         self, path: Path, start: int | None = None, end: int | None = None, **kwargs: Any
     ) -> bytes:
-        url, options = self._locate(path, kwargs)
+        url, options = self._locate_to_read(path, kwargs)
         return self.core.read(url, *_bounds(start, end), **options)
 
     async def _cat_file(
         self, path: Path, start: int | None = None, end: int | None = None, **kwargs: Any
     ) -> bytes:
-        url, options = self._locate(path, kwargs)
+        url, options = self._locate_to_read(path, kwargs)
         return await self.core.aio.read(url, *_bounds(start, end), **options)
 
     def cat(
@@ -149,7 +165,7 @@ class TffsFileSystem(Transfers):
         read = self.core.aio.read
 
         async def one(wanted: _Range) -> bytes | OSError:
-            url, options = self._locate(wanted[0], given)
+            url, options = self._locate_to_read(wanted[0], given)
             try:
                 return await read(url, *_bounds(wanted[1], wanted[2]), **options)
             except tolerated as error:

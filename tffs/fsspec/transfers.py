@@ -90,6 +90,8 @@ class Transfers(Changing):
         if self._names(path1) != self._names(path2):
             rules = self._rules("mv", kwargs) | {"recursive": recursive, "move": True}
             self._transfer((self, path1), (self, path2), maxdepth, callback, **rules)
+            for name in self._names(path1) if recursive else ():
+                self._promised.remove(name)
 
     def mv_file(self, path1: Path, path2: Path, **kwargs: Any) -> None:
         self.mv([path1], [path2], **kwargs)

@@ -15,6 +15,7 @@ from tffs.dispatch.handles import RawFile
 from tffs.gfile.locating import locate
 from tffs.gfile.publishing import Sink
 from tffs.plugin.urls import PathLike, as_url
+from tffs.plugin.values import as_bytes
 from tffs.unwinding import is_unwinding
 
 if TYPE_CHECKING:
@@ -221,8 +222,7 @@ class FileIO:
         if isinstance(data, str):
             data = data.encode(self._encoding)
         elif type(data) is not bytes:
-            view = memoryview(data)
-            data = view.cast("B") if view.c_contiguous and view.nbytes else view.tobytes()
+            data = as_bytes(data)
         if self._kind not in _EDITING:
             (self._sink or self._open_sink()).write(data)
             return

@@ -6,6 +6,14 @@ from typing import Any, Literal, NamedTuple
 Bytes = bytes | bytearray | memoryview
 
 
+def as_bytes(data: Any) -> Bytes:
+    """The bytes of any buffer, such as an array's; copied only if they do not lie in order."""
+    if type(data) is bytes:
+        return data
+    view = memoryview(data)
+    return view.cast("B") if view.c_contiguous and view.nbytes else view.tobytes()
+
+
 class Stat(NamedTuple):
     """What is known about a file or folder. A plugin need only give the size."""
 
