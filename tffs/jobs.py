@@ -32,10 +32,10 @@ class Job:
     """Whether a cluster is to report the steps that went well, too."""
 
     def copy(self, sources: Iterable[Source], target: str) -> Summary:
+        """To move what may hold symbolic links, give a sequence."""
         if self.scheduler is None:
-            if self.rules.move:  # It cannot be undone, so every source is checked first.
-                sources = list(sources)
-            moves = ((url, target) for url, _ in sources)
+            # Sources that arrive one by one can be gone through only once.
+            moves = ((url, target) for url, _ in sources) if isinstance(sources, Sequence) else ()
             return self._run(self._planner().copy(sources, target), moves)
         from tffs.cluster import copy
 

@@ -18,6 +18,24 @@ def test_flattening_a_large_folder_never_replaces_one_of_its_files(cli, make, tr
     assert tree("f") == before
 
 
+@pytest.mark.parametrize("command", ["cp", "mv"])
+def test_a_large_wildcard_never_replaces_a_match_that_it_has_yet_to_list(cli, gcs, make, command):
+    gcs.seed("b", [f"m/{number}" for number in range(1500)], 1)
+    make("gs://b", "a/x", "z/x")
+    assert "would both become" in cli(command, "gs://b/**", "gs://b/z/", status=1).err
+    assert tffs.read_bytes("gs://b/z/x") == b"z/x"
+    assert tffs.read_bytes("gs://b/a/x") == b"a/x"
+
+
+def test_a_large_move_that_starts_early_leaves_the_second_of_a_clash(cli, gcs, make):
+    gcs.seed("b", [f"in/m/{number}" for number in range(1500)], 1)
+    make("gs://b/in", "a/x", "z/x")
+    assert "would both become" in cli("mv", "gs://b/in/**", "gs://b/out/", status=1).err
+    assert [url for url, _ in tffs.scan("gs://b/in", recursive=True)] == ["gs://b/in/z/x"]
+    assert tffs.read_bytes("gs://b/out/x") == b"a/x"
+    assert len(list(tffs.scan("gs://b/out"))) == 1501
+
+
 @on_each_scheme
 @pytest.mark.parametrize(
     "targets",

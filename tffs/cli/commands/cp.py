@@ -1,7 +1,7 @@
 """`tffs cp` and `tffs mv`."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import click
@@ -11,7 +11,7 @@ from tffs.cli import piping, transfers
 from tffs.cli.parameters import always_on, flag, together, url_argument
 from tffs.cli.pathlists import given_paths
 from tffs.cli.reporting import Reporter, reporting
-from tffs.cli.session import Session, with_session
+from tffs.cli.session import Session, is_wild, with_session
 from tffs.jobs import Job
 from tffs.plugin import urls
 from tffs.transfer import Action, Rules, Step, Summary, naming
@@ -95,21 +95,38 @@ def _transfer(
             _copy_version(session, rules, reporter, named[0], target)
         else:
             job = Job(session.resolve, rules, reporter, scheduler, reporter.lists_steps)
-            job.copy(_sources(session, given, target), target)
+            job.copy(_sources(session, given, target, rules.move), target)
 
 
-def _sources(session: Session, paths: Iterable[str], target: str) -> Iterable[Source]:
+def _sources(session: Session, paths: Iterable[str], target: str, move: bool) -> Iterable[Source]:
+    """A list, which is checked before anything is done, unless they are many and safe to stream."""
     keeps_metadata = session.resolve(target).plugin.flat_keys
     named = transfers.sources(session, paths, "full" if keeps_metadata else "sizes")
     found = (_without_version(session, source) for source in named)
     first = list(itertools.islice(found, _CHECKED_FIRST))
     if len(first) < _CHECKED_FIRST:
         return first
-    # A copy among its own sources could replace one that has yet to be listed.
-    folder = session.resolve(target).real_name(target)
-    if naming.is_within(session.resolve(url := first[-1][0]).real_name(url), folder):
-        return [*first, *found]
-    return itertools.chain(first, found)
+    if isinstance(paths, Sequence):
+        # Local links, and sources inside one another, make the order of a move matter.
+        streams = not move or (len(paths) == 1 and session.resolve(paths[0]).plugin.flat_keys)
+    else:
+        streams, paths = not move, [url for url, _ in first]
+    if streams and not any(_may_reach(session, path, target) for path in paths):
+        return itertools.chain(first, found)
+    return [*first, *found]
+
+
+def _may_reach(session: Session, path: str, target: str) -> bool:
+    """Whether `path` can name files in `target`, which a copy could replace before it sees them."""
+    fixed = "/".join(itertools.takewhile(lambda name: not is_wild(name), path.split("/")))
+    wild = path[len(fixed) :].lstrip("/")
+    start = fixed + "/" if path.startswith(fixed + "/") else fixed or "."
+    try:
+        source, folder = (session.resolve(url).real_name(url) for url in (start, target))
+    except OSError:
+        return False  # The copy itself will say what is wrong.
+    descends = "/" in wild or "**" in wild
+    return naming.is_within(source, folder) or (descends and naming.is_within(folder, source))
 
 
 def _without_version(session: Session, source: Source) -> Source:
