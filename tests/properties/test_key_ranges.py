@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tffs.kit import loop
 from tffs.kit.retry import Retry
-from tffs.kit.store import Page, listing
+from tffs.kit.store import Listing, Location, Page, listing
 from tffs.plugin import Query, Stat
 
 SHAPES = {
@@ -92,3 +92,15 @@ def test_these_listings_really_are_split():
     store = Store({SHAPES["counted"](rng, number) for number in range(400)}, 10, True, rng)
     assert listed(store, Query(recursive=True)) == store.keys
     assert len(store.queries) > 3
+
+
+def test_pages_that_new_cuts_push_back_count_against_the_read_ahead():
+    dense = [f"logs/2027/01/04/host-7/part-{n:09}.json" for n in range(18000)]
+    thin = [f"{'AZaz~é'[n % 6]}{n * 2654435761 % 2**32:x}/{n}" for n in range(2000)]
+    store = Store(dense + thin, 20, True, random.Random(0))
+
+    async def pages_held():
+        lister = listing._Lister(store, Listing(Location("kv", "bucket", ""), recursive=True))
+        return [sum(len(part.pages) for part in lister._ranges) async for _ in lister.pages()]
+
+    assert max(asyncio.run(pages_held())) <= 2 * listing._PAGES_AHEAD["full"]

@@ -63,11 +63,15 @@ class _Lister:
                     part.fetching.cancel()
 
     def _fetch_more(self) -> None:
-        ahead = 0
+        ahead, wanted = 0, self._pages_ahead
         active = sum(part.fetching is not None for part in self._ranges)
+        held = sum(len(part.pages) for part in self._ranges)
         for part in self._ranges:
             ahead += len(part.pages)
-            if part.error or ahead >= self._pages_ahead:
+            if part.error or ahead >= wanted:
+                return
+            # New cuts push fetched pages far back. They take memory still, so they count too.
+            if held + active >= wanted * 3 / 2 and ahead >= wanted / 4:
                 return
             if not (part.fetching or part.cursor.exhausted):
                 if active >= _REQUESTS_AT_ONCE and part is not self._ranges[0]:
