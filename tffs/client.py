@@ -159,6 +159,7 @@ class Client:
         files are still copied, and then it is raised. `bandwidth_limit` is in bytes a second, for
         each process. With `scheduler`, an address, the workers of that Dask cluster do the work.
         """
+        self._check_options(self.copy, options, targets := _urls(target))
         job = self._job(
             progress,
             scheduler,
@@ -169,7 +170,7 @@ class Client:
             bandwidth_limit=bandwidth_limit,
             options=options,
         )
-        return _concluded(_copy(job, source, target))
+        return _concluded(_copy(job, _urls(source), targets))
 
     def move(
         self,
@@ -184,6 +185,7 @@ class Client:
         **options: Any,
     ) -> "Summary":
         """Move files or folders, named as by `copy`. A source goes only once it has arrived."""
+        self._check_options(self.move, options, targets := _urls(target))
         job = self._job(
             progress,
             recursive=True,
@@ -194,7 +196,7 @@ class Client:
             bandwidth_limit=bandwidth_limit,
             options=options,
         )
-        return _concluded(_copy(job, source, target))
+        return _concluded(_copy(job, _urls(source), targets))
 
     def sync(
         self,
@@ -214,6 +216,7 @@ class Client:
 
         With `delete`, files that only the target has are deleted, if all else went well.
         """
+        self._check_options(self.sync, options, _url(target))
         job = self._job(
             progress,
             scheduler,
@@ -227,6 +230,16 @@ class Client:
             options=options,
         )
         return _concluded(job.sync(_url(source), _url(target)))
+
+    def _check_options(
+        self, method: Callable[..., object], options: Iterable[str], targets: str | list[str]
+    ) -> None:
+        """A mistyped `dry_run` must not wait for a write to refuse it: a delete may come first."""
+        if not options:
+            return
+        for target in [targets] if isinstance(targets, str) else targets:
+            if (known := self.resolve(target).binding.write_options()) is not None:
+                errors.check_options(options, known.union(method.__kwdefaults__ or ()), target)
 
     def _job(self, progress: Progress | None, scheduler: str | None = None, **rules: Any) -> "Job":
         from tffs import jobs, transfer
@@ -259,10 +272,7 @@ def _urls(paths: PathLike | Iterable[PathLike]) -> str | list[str]:
     return [_url(path) for path in paths]
 
 
-def _copy(
-    job: "Job", source: PathLike | Iterable[PathLike], target: PathLike | Sequence[PathLike]
-) -> "Summary":
-    sources, targets = _urls(source), _urls(target)
+def _copy(job: "Job", sources: str | list[str], targets: str | list[str]) -> "Summary":
     if not isinstance(targets, str):
         return job.pairs([sources] if isinstance(sources, str) else sources, targets)
     if isinstance(sources, str):

@@ -45,6 +45,17 @@ class Binding:
         """Whether the op in `slot` names `keyword` as a parameter."""
         return slot in self._ops and keyword in self._ops[slot].keywords
 
+    def write_options(self) -> frozenset[str] | None:
+        """The keywords that a write takes, or None if the plugin does not say."""
+        write = self._ops.get("new_writable_file")
+        if write is None:
+            return None
+        if not write.takes_any_keyword:
+            return write.keywords
+        if "write_options" not in self._ops:
+            return None
+        return write.keywords.union(self.invoke("write_options", self.scheme, ()))
+
     def name(self, url: str) -> str:
         """What the plugin calls `url`."""
         return self._translate.function(self._state, url) if self._translate else url

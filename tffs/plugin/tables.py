@@ -45,6 +45,10 @@ class FilesystemOps:
     `like`, the `Stat` of a source whose metadata and encoding are to be kept; `follow_link`,
     False if the name came from a listing, and a link there must be refused."""
 
+    write_options: Callable[[Any], Iterable[str]] | None = _slot(1)
+    """`(state) -> names` that `new_writable_file` takes, if it takes `**options`. A transfer
+    refuses others before it changes anything. Default: they are refused only by a write."""
+
     new_appendable_file: Callable[..., Any] | None = _slot(2)
     """`(state, url) -> handle`, for `WritableFileOps`, placed at the end. Creates a missing
     file. No default: reading and rewriting would lose another appender's bytes."""

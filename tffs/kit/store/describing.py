@@ -47,6 +47,10 @@ def locate_file(store: ObjectStore, url: str) -> Location:
     return at
 
 
+def write_options(store: ObjectStore) -> frozenset[str]:
+    return _OPTIONS | store.write_options
+
+
 def write_spec(
     store: ObjectStore,
     at: Location,
@@ -58,7 +62,7 @@ def write_spec(
     size_hint: int | None = None,
 ) -> WriteSpec:
     if options:
-        errors.check_options(options, _OPTIONS | store.write_options, str(at))
+        errors.check_options(options, write_options(store), str(at))
     given = (*store.write_defaults.items(), *options.items())
     options = {name: value for name, value in given if value is not None}
     headers = _headers_of(like) if like else {}

@@ -9,7 +9,7 @@ from tffs.kit import loop
 from tffs.kit.cache import CachedFile, block_cache
 from tffs.kit.store import copying, deleting, folders, listing, reading, writing
 from tffs.kit.store.contract import Location, ObjectStore, supplies
-from tffs.kit.store.describing import locate
+from tffs.kit.store.describing import locate, write_options
 from tffs.kit.store.writing import ObjectWriter
 from tffs.plugin import AsyncOps, FilesystemOps, Plugin, RandomAccessFileOps, WritableFileOps
 
@@ -34,6 +34,7 @@ def object_store_plugin(
             cleanup=lambda state: None,
             new_random_access_file=reading.open_object,
             new_writable_file=writing.new_writable_file,
+            write_options=write_options,
             new_appendable_file=writing.new_appendable_file if store.conditional_writes else None,
             stat=_blocking(folders.stat),
             create_dir=_blocking(folders.create_dir),
