@@ -40,7 +40,16 @@ def test_python_examples(run, code, tmp_path):
     (tmp_path / "example.py").write_text(code)
     run(sys.executable, "example.py")
     if re.search(r"^(def test_|class Test)", code, re.MULTILINE):
-        run(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "example.py")
+        run(
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "-p",
+            "no:cacheprovider",
+            "--basetemp=tmp",
+            "example.py",
+        )
 
 
 @pytest.mark.parametrize("code", examples("sh"))

@@ -82,7 +82,7 @@ def test_checkpoint_names_a_prefix_that_has_none(cli):
 def scheduler():
     from distributed import LocalCluster
 
-    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **options) as cluster:
         yield cluster.scheduler_address
 

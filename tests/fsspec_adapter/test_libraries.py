@@ -122,7 +122,9 @@ def test_dask_on_a_process_cluster(url, fs, frame):
     import dask.dataframe as dd
     from distributed import Client
 
-    with Client(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None) as c:
+    with Client(
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as c:
         assert c.submit(fsspec.get_filesystem_class, "gs").result() is type(fs)
         parts = dd.from_pandas(frame, npartitions=3)
         parts.to_parquet(f"{url}/p", filesystem=fs, overwrite=True)
