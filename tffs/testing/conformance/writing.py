@@ -57,7 +57,8 @@ class WritingChecks:
             writer = subject.fs.open_writer(url)
             writer.append(bytes(size))
             writer.abort()
-        assert subject.fs.read(target) == b"old"
+        # A few bytes prove it, and a failure's diff of megabytes takes seconds.
+        assert subject.fs.read(target, 0, 16) == b"old"
         assert not subject.fs.exists(subject.url("new"))
         if subject.has(*LISTING):
             assert subject.fs.get_children(subject.root) == ["target"]
