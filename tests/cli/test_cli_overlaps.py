@@ -27,6 +27,14 @@ def test_a_large_wildcard_never_replaces_a_match_that_it_has_yet_to_list(cli, gc
     assert tffs.read_bytes("gs://b/a/x") == b"a/x"
 
 
+def test_a_long_path_list_never_replaces_a_file_that_it_names_later(cli, make, tree):
+    make(".", *(names := ["a/x", *(f"m/{number}" for number in range(1001)), "z/x"]))
+    assert (
+        "would both become" in cli("cp", "-I", "z", stdin="\n".join(names).encode(), status=1).err
+    )
+    assert tree("z") == {"x": "z/x"}
+
+
 def test_a_large_move_that_starts_early_leaves_the_second_of_a_clash(cli, gcs, make):
     gcs.seed("b", [f"in/m/{number}" for number in range(1500)], 1)
     make("gs://b/in", "a/x", "z/x")

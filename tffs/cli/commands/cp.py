@@ -106,23 +106,27 @@ def _sources(session: Session, paths: Iterable[str], target: str, move: bool) ->
     first = list(itertools.islice(found, _CHECKED_FIRST))
     if len(first) < _CHECKED_FIRST:
         return first
-    if isinstance(paths, Sequence):
-        # Local links, and sources inside one another, make the order of a move matter.
-        streams = not move or (len(paths) == 1 and session.resolve(paths[0]).plugin.flat_keys)
-    else:
-        streams, paths = not move, [url for url, _ in first]
-    if streams and not any(_may_reach(session, path, target) for path in paths):
+    # A line of standard input that has yet to be read could name anything.
+    if isinstance(paths, Sequence) and _can_stream(session, paths, target, move):
         return itertools.chain(first, found)
     return [*first, *found]
 
 
-def _may_reach(session: Session, path: str, target: str) -> bool:
-    """Whether `path` can name files in `target`, which a copy could replace before it sees them."""
+def _can_stream(session: Session, paths: Sequence[str], target: str, move: bool) -> bool:
+    # Local links, and sources inside one another, make the order of a move matter.
+    if move and not (len(paths) == 1 and session.resolve(paths[0]).plugin.flat_keys):
+        return False
+    folder = session.resolve(target).real_name(target)
+    return not any(_may_reach(session, path, folder) for path in paths)
+
+
+def _may_reach(session: Session, path: str, folder: str) -> bool:
+    """Whether `path` can name files in `folder`, which a copy could replace before it sees them."""
     fixed = "/".join(itertools.takewhile(lambda name: not is_wild(name), path.split("/")))
     wild = path[len(fixed) :].lstrip("/")
     start = fixed + "/" if path.startswith(fixed + "/") else fixed or "."
     try:
-        source, folder = (session.resolve(url).real_name(url) for url in (start, target))
+        source = session.resolve(start).real_name(start)
     except OSError:
         return False  # The copy itself will say what is wrong.
     descends = "/" in wild or "**" in wild
