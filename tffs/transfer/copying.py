@@ -188,7 +188,9 @@ class FileCopy:
             self._count_bytes(step.stat.size)
             return step.stat
         copied = self._copy()
-        if not self._rules.delete_last and (error := delete_one(source, step.source, copied, True)):
+        if self._rules.delete_last:
+            return copied
+        if error := delete_one(source, step.source, copied, unchanged_only=True):
             raise error
         return copied
 
